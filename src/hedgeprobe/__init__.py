@@ -1,0 +1,45 @@
+"""Online learning with nothing to tune: combine forecasts, identify systems and probe them safely."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hedgeprobe.errors import InputError
+
+if TYPE_CHECKING:
+    from hedgeprobe import rules
+    from hedgeprobe.posterior import Posterior
+
+__version__ = "0.1.0"
+__all__ = [
+    "Combiner",
+    "Experiment",
+    "InputError",
+    "Posterior",
+    "combine",
+    "identify",
+    "load",
+    "plants",
+    "rules",
+]
+
+# Names load on first use, so that importing the package does not import Numba.
+_HOMES = {
+    "Combiner": "combining",
+    "combine": "combining",
+    "Experiment": "probing",
+    "identify": "identification",
+    "load": "loading",
+    "Posterior": "posterior",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'hedgeprobe' has no attribute {name!r}")
+    module = import_module(f"hedgeprobe.{_HOMES.get(name, name)}")
+    globals()[name] = getattr(module, name) if name in _HOMES else module
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

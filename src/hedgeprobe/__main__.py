@@ -1,0 +1,3 @@
+from hedgeprobe.cli.app import main
+
+main()

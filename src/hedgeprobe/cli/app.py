@@ -1,0 +1,37 @@
+"""Gathers the commands, and turns bad input into a short message and exit status 2."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from hedgeprobe.errors import InputError, MissingExtraError
+
+COMMANDS = ("combine", "identify", "simulate", "probe", "design", "reproduce")
+
+
+def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+    """Each command is the function of that name in the file of that name."""
+    # Plain help, because Rich's would double the time that --help takes.
+    app = typer.Typer(
+        add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
+    app.callback()(_about)
+    for name in names:
+        app.command()(getattr(import_module(f"hedgeprobe.cli.{name}"), name))
+    return app
+
+
+def _about() -> None:
+    """Online learning with nothing to tune: combine forecasts, identify systems and probe them safely."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run one command. Always ends in SystemExit."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    chosen = tuple(name for name in COMMANDS if arguments[:1] == [name])
+    try:
+        build_app(chosen or COMMANDS)(arguments, prog_name="hedgeprobe")
+    except (InputError, MissingExtraError, OSError) as error:
+        print(f"hedgeprobe: {error}", file=sys.stderr)
+        sys.exit(2)

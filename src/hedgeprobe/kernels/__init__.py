@@ -1,0 +1,1 @@
+"""All compiled code: one step per algorithm, and the drivers that loop over the steps."""
