@@ -1,0 +1,103 @@
+"""One self-contained HTML page: a headline sentence, then sections of paragraphs, tables and pictures.
+
+    scores = Table(["Expert", "RMSE"], [["mean", 1560.2]])
+    page = Page("Weekly load", "The combination beats every expert.", [Section("Scores", [scores])])
+    page.save("report.html")
+
+All text is escaped. The page runs no script and fetches nothing.
+"""
+
+import math
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Literal
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from hedgeprobe import __version__
+from hedgeprobe.tables.writing import Inputs, whole_file
+
+
+@dataclass(frozen=True)
+class Badge:
+    """A table cell that stands out, such as a verdict. Its words carry the meaning; the tone adds colour."""
+
+    text: str
+    tone: Literal["good", "bad", "warning", "neutral"] = "neutral"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are text, numbers or badges. Columns of numbers align right, and NaN or None shows as a dash."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    caption: str = ""
+
+    @property
+    def numeric(self) -> list[bool]:
+        """Which columns hold numbers."""
+        columns = range(len(self.header))
+        return [any(isinstance(row[column], Real) for row in self.rows) for column in columns]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An embedded PNG, from `style.png_bytes`. The caption is also its alternative text."""
+
+    png: bytes
+    caption: str
+
+    @property
+    def address(self) -> str:
+        """The image as a data URL."""
+        return f"data:image/png;base64,{b64encode(self.png).decode()}"
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading over blocks, of which a string is a paragraph."""
+
+    title: str
+    blocks: Sequence[str | Table | Picture]
+
+
+@dataclass(frozen=True)
+class Page:
+    """`headline` gives the answer in a sentence."""
+
+    title: str
+    headline: str
+    sections: Sequence[Section]
+
+    def html(self) -> str:
+        """The whole document."""
+        templates = Environment(
+            loader=PackageLoader("hedgeprobe.reports"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        templates.filters["cell"] = cell_text
+        templates.tests["table"] = lambda block: isinstance(block, Table)
+        templates.tests["badge"] = lambda cell: isinstance(cell, Badge)
+        return templates.get_template("page.html").render(page=self, version=__version__)
+
+    def save(self, path: str | Path, *, inputs: Inputs = ()) -> None:
+        """Write the page whole or not at all, and never over one of `inputs`."""
+        with whole_file(path, inputs=inputs) as draft:
+            draft.write_text(self.html(), encoding="utf-8")
+
+
+def cell_text(value: object) -> str:
+    """Numbers to four significant digits, but whole from a thousand up to a billion."""
+    if value is None or (isinstance(value, Real) and math.isnan(value)):
+        return "\N{EN DASH}"
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return str(value)
+    whole = isinstance(value, Integral) or 1e3 <= abs(float(value)) < 1e9
+    return f"{float(value):,.0f}" if whole else f"{float(value):.4g}"

@@ -1,0 +1,84 @@
+"""One look for every figure. Nothing here touches pyplot or Matplotlib's global settings."""
+
+from functools import cache
+from io import BytesIO
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
+from matplotlib.text import Text
+from PIL import Image
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
+INK, GREY, FAINT = "#1F2430", "#7A808C", "#E6E8EC"
+PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY)
+WIDTH = 9.0  # inches, which fill the page's column
+
+# Matplotlib's own font has Latin, Greek and Cyrillic. Other scripts come from those that are installed.
+_FONTS = (
+    *("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans CJK SC", "Microsoft YaHei", "Yu Gothic", "Malgun Gothic"),
+    *("Hiragino Sans", "Arial Unicode MS", "Nirmala UI", "Noto Sans Devanagari", "Noto Sans Thai"),
+)
+
+
+def new_figure(
+    rows: int = 1, columns: int = 1, *, height: float = 3.2, sharex: bool = False, sharey: bool = False
+) -> tuple[Figure, list[Axes]]:
+    """A page-wide figure with `height` inches for each row, and its styled axes in reading order."""
+    figure = Figure(figsize=(WIDTH, height * rows), layout="constrained", facecolor="white")
+    grid = figure.subplots(rows, columns, sharex=sharex, sharey=sharey, squeeze=False)
+    return figure, [style_axes(ax) for ax in grid.flat]
+
+
+def style_axes(ax: Axes) -> Axes:
+    """A light grid, two spines and the palette, which repeats with dashes after six lines."""
+    dashes = [dash for dash in ("-", "--", ":") for _ in PALETTE]
+    ax.set_prop_cycle(color=PALETTE * 3, linestyle=dashes)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(GREY)
+    ax.tick_params(which="both", color=GREY, labelcolor=INK, labelsize=9)
+    ax.grid(color=FAINT, linewidth=0.8)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def label_axes(ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
+    """Set the title and axis labels. They may hold users' text."""
+    ax.set_title(literal(title), loc="left", fontsize=10.5, fontweight="bold", color=INK)
+    ax.set_xlabel(literal(x), fontsize=9.5, color=INK)
+    ax.set_ylabel(literal(y), fontsize=9.5, color=INK)
+
+
+def add_legend(figure: Figure, columns: int = 5) -> None:
+    """One legend beneath the figure, where it hides no data, naming each label once."""
+    handles: dict[str, Artist] = {}
+    for ax in figure.axes:
+        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
+            handles.setdefault(label, handle)
+    figure.legend(
+        handles=handles.values(), loc="outside lower center", ncols=columns, frameon=False, fontsize=9
+    )
+
+
+def literal(text: object) -> str:
+    """Users' text for a label: dollar signs start no formula, and a leading underscore hides nothing."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in str(text)).replace("$", r"\$")
+    return f"\N{ZERO WIDTH SPACE}{shown}" if shown.startswith("_") else shown
+
+
+def png_bytes(figure: Figure, dpi: int = 150) -> bytes:
+    """The figure as a PNG of 256 colours, which looks the same at a third of the size."""
+    for text in figure.findobj(Text):
+        text.set_fontfamily(_installed_fonts())
+    drawn, packed = BytesIO(), BytesIO()
+    figure.savefig(drawn, format="png", dpi=dpi, pil_kwargs={"compress_level": 0})
+    Image.open(drawn).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(packed, format="png")
+    return packed.getvalue()
+
+
+@cache
+def _installed_fonts() -> list[str]:
+    installed = set(get_font_names())
+    return [name for name in _FONTS if name in installed]
