@@ -24,6 +24,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Never fastmath=True: it deletes NaN checks. These two sets leave NaN and infinity alone.
 FUSED = frozenset({"contract"})
 SUMS = frozenset({"contract", "reassoc", "nsz"})
+# Minima and maxima vectorise only on a promise of no NaN.
+EXTREMES = frozenset({"nnan", "nsz"})
 
 _KERNEL_IMPORT = re.compile(r"^from (hedgeprobe\.kernels[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _SOURCE_ROOT = Path(__file__).parents[2]
@@ -37,7 +39,8 @@ def step(function: Any = None, /, *, math: frozenset[str] = frozenset(), inline:
     """Make a function callable from compiled code.
 
     Steps compile without Numba's allocator. An allocation is then a compile error (`a[:] = b` counts as
-    one, so write the loop), and taking a view costs no reference counting.
+    one, so write the loop), and taking a view costs no reference counting. A step may return
+    views only inside a tuple.
     """
     register = register_jitable(_nrt=False, error_model="numpy", fastmath=set(math), forceinline=inline)
     return register if function is None else register(function)
