@@ -10,10 +10,8 @@ from matplotlib.font_manager import get_font_names
 from matplotlib.text import Text
 from PIL import Image
 
-# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
-BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
-INK, GREY, FAINT = "#1F2430", "#7A808C", "#E6E8EC"
-PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY)
+from hedgeprobe.reports.colours import FAINT, GREY, INK, PALETTE
+
 WIDTH = 9.0  # inches, which fill the page's column
 
 # Matplotlib's own font has Latin, Greek and Cyrillic. Other scripts come from those that are installed.
