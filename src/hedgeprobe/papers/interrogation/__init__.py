@@ -1,0 +1,1 @@
+"""The experiments of Póczos and Lőrincz (2009)."""
