@@ -1,0 +1,132 @@
+"""The planner's own regression: each output on its own past and on the past of every input.
+
+A term is a pair (signal, lag). The signals are rows of one array, with time along the columns: row 0 is
+the constant 1, row 1 the output and the rest the inputs. An output shares its column with the input that
+was applied just before it.
+"""
+
+import math
+
+from hedgeprobe.kernels.jit import FUSED, Floats, Ints, driver, step
+from hedgeprobe.kernels.probing.sweep import toggle
+
+CONSTANT, OUTPUT, INPUTS = 0, 1, 2
+
+# Twice the log likelihood that a term must add. A lag far from every chosen one has many rivals that could
+# pass by luck, so it must add more.
+_NEIGHBOUR_PRICE = 7.0
+_STRANGER_PRICE = 14.0
+_COLLINEAR = 1e-11
+_PERFECT = 1e-13
+
+
+@driver
+def accumulate(gram: Floats, terms: Ints, signals: Floats, now: int, weight: float, row: Floats) -> None:
+    """Add one column to the sums of products. The output itself is the last term."""
+    for p in range(len(row)):
+        row[p] = signals[terms[p, 0], now - terms[p, 1]]
+    for p in range(len(row)):
+        scaled = weight * row[p]
+        for q in range(len(row)):
+            gram[p, q] += scaled * row[q]
+
+
+@step
+def _is_new(table: Floats, gram: Floats, chosen: Ints, k: int) -> bool:
+    return not chosen[k] and table[k, k] > _COLLINEAR * gram[k, k]
+
+
+@step
+def _has_neighbour(terms: Ints, chosen: Ints, k: int, direction: int, reach: int) -> bool:
+    for distance in range(1, reach + 1):
+        other = k + direction * distance
+        if 0 <= other < len(chosen) and chosen[other] and terms[other, 0] == terms[k, 0]:
+            return True
+    return False
+
+
+@step
+def _best_move(table: Floats, gram: Floats, terms: Ints, chosen: Ints, spare: float) -> int:
+    """The term whose entry or exit most improves the penalised likelihood, or -1."""
+    last = len(chosen)
+    floor = _PERFECT * gram[last, last]
+    error = max(table[last, last], floor)
+    best, best_gain = -1, 1e-6
+    for k in range(1, last):
+        if not (chosen[k] or (spare > 4 and _is_new(table, gram, chosen, k))):
+            continue
+        after = max(error - table[k, last] / table[k, k] * table[k, last], floor)
+        near = _has_neighbour(terms, chosen, k, -1, 1) or _has_neighbour(terms, chosen, k, 1, 1)
+        price = _NEIGHBOUR_PRICE if near or terms[k, 0] == OUTPUT else _STRANGER_PRICE
+        if chosen[k]:
+            gain = price - spare * math.log(after / error)
+        else:
+            gain = (spare - 1) * math.log(error / after) - price
+        if gain > best_gain:
+            best, best_gain = k, gain
+    return best
+
+
+@driver
+def select(gram: Floats, count: float, terms: Ints, table: Floats, chosen: Ints) -> None:
+    """Choose terms stepwise.
+
+    Among the chosen terms, `table` ends as minus the inverse of `gram`. Its last column holds the
+    coefficients and the sum of squared errors.
+    """
+    last = len(chosen)
+    for p in range(last + 1):
+        for q in range(last + 1):
+            table[p, q] = gram[p, q]
+    for k in range(3):
+        if _is_new(table, gram, chosen, k):
+            toggle(table, chosen, k)
+    spare = count - chosen.sum()
+    for _ in range(last):
+        k = _best_move(table, gram, terms, chosen, spare)
+        if k < 0:
+            break
+        toggle(table, chosen, k)
+        spare += -1 if chosen[k] else 1
+
+    # A term that is missing from a run of lags is small, not absent, and its uncertainty counts.
+    for k in range(1, last):
+        if terms[k, 0] == OUTPUT:
+            inside = k <= 2 or _has_neighbour(terms, chosen, k, 1, last)
+        else:
+            inside = _has_neighbour(terms, chosen, k, -1, 1) and _has_neighbour(terms, chosen, k, 1, 3)
+        if inside and spare > 4 and _is_new(table, gram, chosen, k):
+            toggle(table, chosen, k)
+            spare -= 1
+
+
+@step
+def simulate(terms: Ints, coefficients: Floats, signals: Floats, regressors: Floats) -> None:
+    """Fill in the output over the last columns, one for each row of `regressors`, and those rows too."""
+    first = signals.shape[1] - len(regressors)
+    for t in range(len(regressors)):
+        output = 0.0
+        for p in range(len(terms)):
+            regressors[t, p] = signals[terms[p, 0], first + t - terms[p, 1]]
+            output += coefficients[p] * regressors[t, p]
+        signals[OUTPUT, first + t] = output
+
+
+@step(math=FUSED)
+def propagate(terms: Ints, coefficients: Floats, columns: Floats) -> None:
+    """Pass each column through 1/A. Regressors become the output's derivatives by the coefficients."""
+    for t in range(len(columns)):
+        for p in range(len(terms)):
+            if terms[p, 0] == OUTPUT and terms[p, 1] <= t:
+                for q in range(columns.shape[1]):
+                    columns[t, q] += coefficients[p] * columns[t - terms[p, 1], q]
+
+
+@driver
+def run_forward(terms: Ints, coefficients: Floats, signals: Floats, regressors: Floats) -> None:
+    simulate(terms, coefficients, signals, regressors)
+
+
+@driver
+def run_through_poles(terms: Ints, coefficients: Floats, columns: Floats) -> None:
+    propagate(terms, coefficients, columns)

@@ -1,0 +1,105 @@
+"""One output's current linear model, and what follows from it."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hedgeprobe.kernels.jit import Floats, Ints
+from hedgeprobe.kernels.probing.regression import INPUTS, OUTPUT, run_forward, run_through_poles
+
+MEMORY = 64  # the longest lag
+RESPONSE_STEPS = 400
+_LARGEST_POLE = 0.999
+
+
+class Response(NamedTuple):
+    """What a unit impulse on each input does, and how well that is known."""
+
+    outputs: Floats
+    """The impulse responses, (n_inputs, steps)."""
+    regressors: Floats
+    """The regressors along them, (n_inputs, steps, n_terms)."""
+    weight: Floats
+    """W: a change d in the coefficients changes the responses by d'Wd in summed squares."""
+    error: float
+    """The expected summed squared error of the responses, tr(W covariance)."""
+
+    @property
+    def relative_error(self) -> float:
+        size = float(np.vdot(self.outputs, self.outputs))
+        return math.sqrt(self.error / size) if size > 0 and self.error >= 0 else math.inf
+
+
+@dataclass(eq=False)
+class Fit:
+    """A Student-t posterior of the coefficients of `terms`, which are pairs (signal, lag)."""
+
+    terms: Ints
+    coefficients: Floats
+    covariance: Floats
+    variance: float
+    dof: float
+    n_inputs: int
+
+    @property
+    def responds(self) -> bool:
+        """Whether any input has been seen to move the output."""
+        return bool(self.terms[-1, 0] >= INPUTS)
+
+    def forecast(self, past: Floats, inputs: Floats) -> tuple[Floats, Floats]:
+        """The outputs under these future inputs, (n_inputs, steps), and the regressors along the way."""
+        signals = extended(past, inputs)
+        regressors = np.empty((inputs.shape[1], len(self.terms)))
+        run_forward(self.terms, self.coefficients, signals, regressors)
+        return signals[OUTPUT, MEMORY:], regressors
+
+    def regressors(self, signals: Floats) -> Floats:
+        """One row for each column of the signals after the first MEMORY."""
+        times = np.arange(MEMORY, signals.shape[1])
+        return signals[self.terms[:, 0], times[:, None] - self.terms[:, 1]]
+
+    def echo(self, steps: int) -> Floats:
+        """How one unit of noise in the equation shows in the outputs that follow."""
+        echo = np.zeros((steps, 1))
+        echo[0] = 1.0
+        run_through_poles(self.terms, self.coefficients, echo)
+        return echo[:, 0]
+
+    @cached_property
+    def stable(self) -> "Fit":
+        """This model with its poles drawn inside the unit circle, since an early fit can be unstable."""
+        lags = np.where(self.terms[:, 0] == OUTPUT, self.terms[:, 1], 0)
+        companion = np.eye(max(lags.max(), 1), k=-1)
+        companion[0, lags[lags > 0] - 1] = np.nan_to_num(self.coefficients[lags > 0])
+        radius = abs(np.linalg.eigvals(companion)).max()
+        if radius <= _LARGEST_POLE:
+            return self
+        return replace(self, coefficients=self.coefficients * (_LARGEST_POLE / radius) ** lags)
+
+    @cached_property
+    def response(self) -> Response:
+        """The impulse responses of the stable model."""
+        terms, coefficients = self.terms, self.stable.coefficients
+        outputs = np.empty((self.n_inputs, RESPONSE_STEPS))
+        regressors = np.empty((*outputs.shape, len(terms)))
+        weight = np.zeros_like(self.covariance)
+        for j in range(self.n_inputs):
+            signals = np.zeros((INPUTS + self.n_inputs, MEMORY + RESPONSE_STEPS))
+            signals[INPUTS + j, MEMORY] = 1.0
+            run_forward(terms, coefficients, signals, regressors[j])
+            outputs[j] = signals[OUTPUT, MEMORY:]
+            derivatives = regressors[j].copy()
+            run_through_poles(terms, coefficients, derivatives)
+            weight += derivatives.T @ derivatives
+        return Response(outputs, regressors, weight, float(np.vdot(weight, self.covariance)))
+
+
+def extended(past: Floats, inputs: Floats) -> Floats:
+    """The signals of the past, followed by these inputs and by room for the outputs."""
+    signals = np.ones((len(past), MEMORY + inputs.shape[1]))
+    signals[:, :MEMORY] = past
+    signals[INPUTS:, MEMORY:] = inputs
+    return signals
