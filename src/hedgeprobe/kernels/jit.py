@@ -42,8 +42,12 @@ def step(function: Any = None, /, *, math: frozenset[str] = frozenset(), inline:
     one, so write the loop), and taking a view costs no reference counting. A step may return
     views only inside a tuple.
     """
-    register = register_jitable(_nrt=False, error_model="numpy", fastmath=set(math), forceinline=inline)
-    return register if function is None else register(function)
+    if function is None:
+        return partial(step, math=math, inline=inline)
+    if function.__closure__:
+        # One factory's closures would share a symbol, and the linker would keep only the first one loaded.
+        _name_by_content(function)
+    return register_jitable(_nrt=False, error_model="numpy", fastmath=set(math), forceinline=inline)(function)
 
 
 @overload
@@ -55,7 +59,7 @@ def driver(function: Any = None, /, *, allocates: bool = False) -> Any:
     if function is None:
         return partial(driver, allocates=allocates)
     # Numba's cache misses edits to a callee in another file, so the sources go into the cache's file name.
-    function.__qualname__ = f"{function.__name__}_{_fingerprint(function)}"
+    _name_by_content(function)
     options = {"nogil": True, "error_model": "numpy", "_nrt": allocates}
     try:
         return numba.njit(cache=True, **options)(function)
@@ -63,8 +67,9 @@ def driver(function: Any = None, /, *, allocates: bool = False) -> Any:
         return numba.njit(**options)(function)
 
 
-def _fingerprint(function: FunctionType) -> str:
-    return sha256(repr(list(_ingredients(function))).encode()).hexdigest()[:16]
+def _name_by_content(function: FunctionType) -> None:
+    fingerprint = sha256(repr(list(_ingredients(function))).encode()).hexdigest()[:16]
+    function.__qualname__ = f"{function.__name__}_{fingerprint}"
 
 
 def _ingredients(value: object) -> Iterator[object]:
