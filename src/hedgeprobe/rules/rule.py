@@ -48,7 +48,7 @@ class Run:
 class Rule:
     """Each round a rule plays `weights`, sees every expert's loss and pays their weighted mean."""
 
-    _kernel: ClassVar[ModuleType]
+    _kernel: ModuleType
     _loss_range: ClassVar[tuple[float, float]] = ANY_RANGE
     _drivers: ClassVar[Drivers]
 

@@ -17,7 +17,10 @@ from hedgeprobe.store.records import Arrays, Records, layout_of, pack, unpack
 PathLike = str | os.PathLike[str]
 
 _AMONG = "section = ? AND key IN (SELECT value FROM json_each(?))"
-_IN_ORDER = "SELECT key, checksum, data FROM records WHERE rowid IN (SELECT rowid FROM records WHERE {}) ORDER BY rowid"
+_IN_ORDER = (
+    "SELECT key, checksum, data FROM records "
+    "WHERE rowid IN (SELECT rowid FROM records WHERE {}) ORDER BY rowid"
+)
 _UPSERT = (
     "INSERT INTO records VALUES (?, ?, ?, ?) "
     "ON CONFLICT (section, key) DO UPDATE SET checksum = excluded.checksum, data = excluded.data"
