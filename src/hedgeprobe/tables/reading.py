@@ -1,13 +1,26 @@
 """The one reader that serves every command."""
 
-import sys
+import logging
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
 
-from hedgeprobe.errors import unknown
+from hedgeprobe.errors import InputError
+from hedgeprobe.tables.cells import Cells, is_number, is_value
+from hedgeprobe.tables.faults import CellError, shown
+from hedgeprobe.tables.header import Wanted, extent, find_columns, repeated
+from hedgeprobe.tables.numbers import NumberColumn, as_numbers, usual_mark
 from hedgeprobe.tables.options import ReadOptions
+from hedgeprobe.tables.sources import load_cells
+from hedgeprobe.tables.tidying import clean_labels, drop_blank_rows, drop_footer
+from hedgeprobe.tables.times import time_values
+from hedgeprobe.tables.totals import labelled_totals, sums_the_rest
+
+log = logging.getLogger(__name__)
+
+_ROW_LABELS = ("", "Unnamed: 0", "__index_level_0__")  # as pandas and R leave them
 
 
 def read_table(
@@ -28,16 +41,157 @@ def read_table(
     only: return just the columns above, and ignore whatever the others hold.
 
     None among the names is passed over. Other columns come back as Float64 if they hold numbers, and
-    otherwise as they are. Columns with neither a name nor a value are dropped, as is a totals row.
+    otherwise as they are. Row numbers without a name are dropped, as is a totals row. What was passed over
+    is logged as a warning. A file without rows of data is refused.
     """
-    data = sys.stdin.buffer.read() if str(source) == "-" else Path(source).read_bytes()
-    frame = pl.read_csv(data, infer_schema=False)
-    kept = [name for name in (*text, *times) if name is not None]
-    required = [name for name in named if name is not None]
-    for name in required:
-        if name not in frame.columns:
-            raise unknown("column", name, frame.columns)
-    if only:
-        frame = frame.select(name for name in frame.columns if name in required + kept)
-    numbers = (column.cast(pl.Float64, strict=False) for column in frame if column.name not in kept)
-    return frame.with_columns(c for c in numbers if c.null_count() == frame[c.name].null_count())
+    required, ids, stamps = ([name for name in names if name is not None] for names in (named, text, times))
+    label = "standard input" if str(source) == "-" else str(source)
+    wanted, options = Wanted(required, ids + stamps), options or ReadOptions()
+    try:
+        cells = load_cells(source, label, wanted, options)
+        return _Table(cells, label, wanted, stamps, only, options).read()
+    except _Placed as error:
+        raise InputError(f"{label}, {error}") from None
+    except (InputError, pl.exceptions.PolarsError) as error:
+        raise InputError(f"{label}: {error}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {label}: {error.strerror or error}.") from None
+    except MemoryError:
+        raise InputError(f"{label}: it does not fit in memory. Split it.") from None
+
+
+class _Placed(InputError):
+    """A message that starts with its place in the file."""
+
+
+class _Table:
+    """Gives the cells their meaning. Until the end, a column goes by its position, as its key."""
+
+    def __init__(
+        self, cells: Cells, label: str, wanted: Wanted, times: list[str], only: bool, options: ReadOptions
+    ) -> None:
+        self.cells, self.label, self.only, self.options = cells, label, only, options
+        if cells.frame.is_empty():
+            raise InputError("it has no rows of data.")
+        header = pl.Series(cells.header, dtype=pl.String)
+        cells.header = clean_labels(header, guarded=cells.edited, missing=False).fill_null("").to_list()
+        self.chosen = {str(index): name for name, index in find_columns(cells.header, wanted).items()}
+        self.names = {
+            str(index): name or str(index + 1) for index, name in enumerate(cells.header)
+        } | self.chosen
+        self.times = [key for key, name in self.chosen.items() if name in times]
+        self.ids = [key for key, name in self.chosen.items() if name in wanted.typed and name not in times]
+
+    def read(self) -> pl.DataFrame:
+        cells = self.cells
+        if cells.edited:
+            drop_blank_rows(cells)
+            drop_footer(cells, self.label)
+        cells.frame = cells.frame.with_columns(self._labels(key) for key in self.ids + self.times)
+        self._drop_totals(labelled_totals(cells.frame, self.ids, self.times))
+        if cells.frame.is_empty():
+            raise InputError("it has no rows of data.")
+        try:
+            self._read_numbers()
+            for key in self.times:
+                time_values(cells.frame[key], self.options.day_first)
+            keys = [key for key in cells.frame.columns if self._is_kept(key)]
+        except CellError as error:
+            place = f"{cells.place(error.row)}, column {self.names[error.column]!r}"
+            raise _Placed(f"{place}: {error.problem}") from None
+        seen: dict[str, str] = {}
+        for key in keys:
+            if (first := seen.setdefault(self.names[key], key)) != key:
+                raise repeated(self.names[key], int(first), int(key))
+        return pl.DataFrame([cells.frame[key].alias(self.names[key]) for key in keys])
+
+    def _labels(self, key: str) -> pl.Series:
+        """An id is text in every format, so that a series is the same series in each."""
+        column = self.cells.frame[key]
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+            raise InputError(f"column {self.names[key]!r} holds {column.dtype} values, not ids or times.")
+        if column.dtype.is_temporal() or (key in self.times and column.dtype.is_numeric()):
+            return column
+        if column.dtype.is_float():
+            return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return clean_labels(column.cast(pl.String), guarded=self.cells.edited, missing=key in self.times)
+
+    def _drop_totals(self, rows: pl.Series) -> None:
+        if count := rows.sum():
+            more = f", and {count - 1:,} more" if count > 1 else ""
+            log.warning(
+                "%s, %s: passed over a totals row%s.", self.label, self.cells.place(rows.arg_true()[0]), more
+            )
+            self.cells.drop(rows)
+
+    def _read_numbers(self) -> None:
+        cells, stated = self.cells, self.options.decimal
+        plain = stated == "." or (stated is None and cells.decimal == ".")
+        found = {
+            column.name: as_numbers(
+                column, required=column.name in self.chosen and column.name not in self.times, point=plain
+            )
+            for column in cells.frame
+            if column.name not in self.ids and (column.name not in self.times or _has_marked_numbers(column))
+        }
+        numbers = {key: column for key, column in found.items() if column is not None}
+        usual = usual_mark(numbers.values(), cells.decimal)
+        rough = [
+            column.rough(stated or usual) if isinstance(column, NumberColumn) else column
+            for key, column in numbers.items()
+            if key not in self.times
+        ]
+        totals = pl.repeat(False, cells.frame.height, eager=True)
+        for row in (cells.frame.height - 1, 0):
+            if not totals.any() and not self._has_keys(row) and sums_the_rest(rough, row):
+                totals = totals.scatter(row, True)
+
+        read = []
+        for key, column in numbers.items():
+            if key in self.chosen or not self.only:
+                values = column.values(stated, usual, totals) if isinstance(column, NumberColumn) else column
+                if key not in self.times:
+                    read.append(values)
+                elif values.ne_missing(cells.frame[key].cast(pl.Float64, strict=False)).any():
+                    read.append(values.cast(pl.String).str.strip_suffix(".0"))
+        cells.frame = cells.frame.with_columns(read)
+        self._drop_totals(totals)
+
+    def _has_keys(self, row: int) -> bool:
+        """Whether the row has a date or an id. Then it is data, even as the sum of the other series."""
+        frame = self.cells.frame
+        times = [frame[key].slice(row, 1) for key in self.times]
+        texts = [time.to_physical().cast(pl.String).item() or "" for time in times]
+        if not all(map(is_value, texts)):
+            return False
+        dated = any(
+            time.dtype.is_temporal() or not re.fullmatch(r"-?[0-9]*[.,]?[0-9]*", text)
+            for time, text in zip(times, texts, strict=True)
+        )
+        return dated or any(frame[key].is_not_null()[row] for key in self.ids)
+
+    def _is_kept(self, key: str) -> bool:
+        header, column, index = self.cells.header, self.cells.frame[key], int(key)
+        if key in self.chosen:
+            return True
+        if self.cells.place_word == "line" and 0 < extent(header) <= index:
+            filled = column.cast(pl.String).str.contains(r"^\s*[-+.]?[0-9]")
+            if filled.any():  # a separator inside a number has pushed the row to the right
+                row = filled.arg_true()[0]
+                raise CellError(
+                    key, row, f"{shown(column[row])} lies past the header. Name its column, or mend the row."
+                )
+        if self.only:
+            return False
+        if header[index] in _ROW_LABELS and column.dtype == pl.Float64:
+            is_first = any(header) and (index == 0 or header[index] != "")
+            return column.null_count() < len(column) and not (is_first and (column == column.round()).all())
+        return True
+
+
+def _has_marked_numbers(times: pl.Series) -> bool:
+    """Times that are numbers follow the file's decimal mark."""
+    if times.dtype != pl.String:
+        return False
+    first = times.drop_nulls().head(3)
+    return any(map(is_number, first)) and times.str.contains("[.,]").any()

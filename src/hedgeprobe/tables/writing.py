@@ -1,6 +1,7 @@
 """Output files that appear whole or not at all, and never take the place of an input."""
 
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -21,8 +22,9 @@ Inputs = Iterable[str | Path | None]
 # part of the start, so that reading can take off exactly the one that writing put on.
 FORMULA = r"'*\s*[=+@-]"
 
-_OTHER_TABLES = frozenset(
-    [".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".mat", ".json", ".jsonl", ".ndjson", ".feather", ".arrow", ".ipc", ".orc", ".avro", ".h5", ".hdf5", ".nc", ".npy", ".npz", ".pkl", ".pickle", ".rds", ".html", ".xml", ".db", ".sqlite", ".gz", ".bz2", ".xz", ".zst", ".zip"]
+_OTHER_FORMATS = re.compile(
+    r"\.(xls[xmb]?|ods|mat|jsonl?|ndjson|feather|arrow|ipc|orc|avro|h5|hdf5?|nc|np[yz]|pkl|pickle|rds|"
+    r"html?|xml|db|sqlite3?|gz|bz2|xz|zst|zip)"
 )
 
 
@@ -35,7 +37,7 @@ def check_output(path: str | Path | None, inputs: Inputs = (), *, table: bool = 
     if path is None or str(path) == "-":
         return
     target = Path(os.path.realpath(path))
-    if table and (suffix := Path(path).suffix.lower()) in _OTHER_TABLES:
+    if table and _OTHER_FORMATS.fullmatch(suffix := Path(path).suffix.lower()):
         raise InputError(f"Cannot write {path} as {suffix}. End the name in .csv, .tsv or .parquet.")
     if _is_stream(Path(path)):
         return
@@ -115,14 +117,14 @@ def _inert(frame: "pl.DataFrame") -> "pl.DataFrame":
     """The table with every name and text cell made safe to open in a spreadsheet."""
     import polars as pl
 
-    def guard(texts: pl.Series) -> pl.Series:
+    def guard(texts: pl.Series, spare_numbers: bool) -> pl.Series:
         texts = texts.cast(pl.String)
         runs = texts.str.contains(f"^{FORMULA}")
-        if not runs.any():
-            return texts
-        runs &= ~texts.str.contains(r"^-\d+(\.\d+)?([eE][+-]?\d+)?$")
-        return ("'" + texts).zip_with(runs, texts).alias(texts.name)
+        if runs.any() and spare_numbers:
+            runs &= ~texts.str.contains(r"^-[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?$")
+        return ("'" + texts).zip_with(runs, texts) if runs.any() else texts
 
     worded = (pl.String, pl.Categorical, pl.Enum)
-    frame = frame.with_columns(guard(column) for column in frame if column.dtype in worded)
-    return frame.rename(dict(zip(frame.columns, guard(pl.Series(frame.columns)), strict=True)))
+    columns = (guard(column, spare_numbers=True) if column.dtype in worded else column for column in frame)
+    names = guard(pl.Series(frame.columns), spare_numbers=False)
+    return pl.DataFrame([column.alias(name) for name, column in zip(names, columns, strict=True)])

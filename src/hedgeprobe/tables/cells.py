@@ -1,0 +1,63 @@
+"""A table as its file holds it, before any cell is given a meaning."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+# In lower case. They stand for a missing number or time; as an id, NA is Namibia.
+_NO_VALUE_WORDS = ("na", "n/a", "#n/a", "#na", "#nv", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none")
+MISSING = frozenset((*_NO_VALUE_WORDS, "", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "?", "\\n"))
+COMMENT = r"\s*(#|%|//|```)"
+
+_NUMBER = re.compile(
+    r"\(?[-+\N{MINUS SIGN}]?[$€£¥]? ?[-+]?([.,]?\d([\d.,'\N{RIGHT SINGLE QUOTATION MARK}]|\s\d{3})*"
+    r"([ed][-+]?\d+)?|inf(inity)?)\s?[-%$€£¥]?\)?",
+    re.IGNORECASE,
+)
+_TIME = re.compile(r"[^,;|\t]*?(\d[-/:]\d|\b(19|20)\d\d)([^,;|\t]|, \d{4})*")
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell looks like a number in some convention. Only `numbers` reads it."""
+    return len(cell) < 100 and _NUMBER.fullmatch(cell.strip()) is not None
+
+
+def is_value(cell: str) -> bool:
+    """Whether the cell looks like a number or a time, and so like data and not like a name."""
+    return is_number(cell) or (len(cell) < 50 and _TIME.fullmatch(cell.strip()) is not None)
+
+
+def is_comment(cell: str) -> bool:
+    return re.match(COMMENT, cell) is not None and not is_missing(cell)
+
+
+@dataclass
+class Cells:
+    """Columns named by position, beside the header's names and each row's place in the file."""
+
+    frame: pl.DataFrame
+    header: list[str]
+    places: pl.Series
+    place_word: str = "line"
+    # The decimal mark, where the format or the cells already read as numbers have settled it.
+    decimal: str | None = None
+    # Text and spreadsheets, which people edit, and which can hold blank rows and remarks.
+    edited: bool = True
+
+    def place(self, row: int) -> str:
+        return f"{self.place_word} {self.places[row]}"
+
+    def drop(self, rows: pl.Series) -> None:
+        """Drop the rows marked true."""
+        if rows.any():
+            self.frame, self.places = self.frame.filter(~rows), self.places.filter(~rows)
+
+
+def by_position(columns: list[pl.Series]) -> pl.DataFrame:
+    """Users' names stay out of Polars expressions, where * and ^...$ are patterns."""
+    return pl.DataFrame([column.alias(str(index)) for index, column in enumerate(columns)])
