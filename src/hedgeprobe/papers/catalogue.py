@@ -32,6 +32,9 @@ STUDIES = {
     )
 }
 
+# Roughly how long a study takes beside the others, which take 1. It only paces the progress bar.
+EFFORT = {"parameters": 5, "joint": 4, "ica": 10, "pendulum": 18}
+
 
 def select(name: str | None) -> list[Study]:
     """One study by its name, a paper's by its year, or all of them."""

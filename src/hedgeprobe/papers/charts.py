@@ -73,8 +73,9 @@ class Chart:
                 lower = np.maximum(mean - error, mean / 10) if panel.log else mean - error
                 ax.fill_between(x, lower, mean + error, color=colour, alpha=0.15, linewidth=0)
             ax.margins(x=0)
+            ax.locator_params("x", nbins=6)
             if panel.log:
-                ax.set_yscale("log")
+                ax.set_yscale("log", nonpositive="mask")
             if panel.top is not None:
                 ax.set_ylim(0, panel.top)
             label_axes(ax, panel.title, self.x_label, panel.y_label)

@@ -1,16 +1,21 @@
 """Runs the studies, in as many processes as asked, and gathers their findings."""
 
+import os
+import signal
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
+from multiprocessing.process import BaseProcess
 from pathlib import Path
+from threading import Thread
+from typing import cast
 
 import numpy as np
 
-from hedgeprobe.papers.catalogue import STUDIES, select
+from hedgeprobe.papers.catalogue import EFFORT, STUDIES, select
 from hedgeprobe.papers.claims import Verdict
 from hedgeprobe.papers.study import Findings, Measurements, Study
 from hedgeprobe.tables.arrays import as_count
@@ -61,7 +66,7 @@ def reproduce(
     seed: int = 0,
     repetitions: int | None = None,
     workers: int = 1,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Callable[[float, float], None] = lambda done, total: None,
 ) -> Reproduction:
     """Run one study, one paper's studies by its year, or all of them.
 
@@ -79,15 +84,18 @@ def reproduce(
         (study.name, seed, k) for study, count in zip(studies, counts, strict=True) for k in range(count)
     ]
 
-    results = {}
+    efforts = [EFFORT.get(study.name, 1) for study in studies]
+
+    results, done, total = {}, 0, sum(efforts)
     with _trials(tasks, workers) as trials:
-        for number, (study, count) in enumerate(zip(studies, counts, strict=True)):
-            runs: list[Measurements] = []
-            while len(runs) < count:
-                progress(number * count + len(runs), len(studies) * count)  # each study is an equal share
+        for study, count, effort in zip(studies, counts, efforts, strict=True):
+            runs = []
+            for repetition in range(count):
+                progress(done + effort * repetition / count, total)
                 runs.append(next(trials))
             results[study.name] = Result(study, count, study.judge(_stacked(runs)))
-    progress(1, 1)
+            done += effort
+    progress(total, total)
     return Reproduction(results, seed)
 
 
@@ -97,11 +105,22 @@ def _trials(tasks: Sequence[Task], workers: int) -> Iterator[Iterator[Measuremen
     if workers == 1 or not any(repetition for _, _, repetition in tasks):
         yield map(_run_trial, tasks)
         return
-    pool = ProcessPoolExecutor(workers, mp_context=get_context("spawn"))
+    pool = ProcessPoolExecutor(workers, mp_context=get_context("spawn"), initializer=_follow_parent)
     try:
         yield pool.map(_run_trial, tasks)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _follow_parent() -> None:
+    """A worker leaves Ctrl-C to its parent, and ends if the parent is killed."""
+
+    def end_with_parent() -> None:
+        cast(BaseProcess, parent_process()).join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=end_with_parent, daemon=True).start()
 
 
 def _run_trial(task: Task) -> Measurements:

@@ -67,12 +67,12 @@ def literal(text: object) -> str:
 
 
 def png_bytes(figure: Figure, dpi: int = 150) -> bytes:
-    """The figure as a PNG of 256 colours, which looks the same at a third of the size."""
+    """The figure as a PNG of 256 colours, which is a third of the size of full colour."""
     for text in figure.findobj(Text):
         text.set_fontfamily(_installed_fonts())
     drawn, packed = BytesIO(), BytesIO()
     figure.savefig(drawn, format="png", dpi=dpi, pil_kwargs={"compress_level": 0})
-    Image.open(drawn).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(packed, format="png")
+    Image.open(drawn).convert("RGB").quantize().save(packed, format="png")
     return packed.getvalue()
 
 

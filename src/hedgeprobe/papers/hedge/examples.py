@@ -48,7 +48,11 @@ def _judge(regret: Measurements) -> Findings:
             ],
         ),
     ]
-    panels = [Panel(example, "regret", regret[example], log=True) for example in (EASY, HARD)]
+    thinned = {name: runs[:, 9::10] for name, runs in regret[EASY].items()}
+    panels = [
+        Panel(EASY, "regret", thinned, np.arange(10, EASY_ROUNDS + 1, 10), log=True),
+        Panel(HARD, "regret", regret[HARD], log=True),
+    ]
     chart = Chart("2011-examples", "Regret, on a logarithmic scale.", "round", panels, LOOKS)
     return Findings(claims, [chart], [means_table("Rule", {"Easy": easy, "Hard": hard}, "Final regret.")])
 

@@ -69,10 +69,15 @@ def play(
     prior_precision: float = PRIOR_PRECISION,
     track_mean: bool = False,
 ) -> Trace:
-    """Probe a fresh network with the paper's learner: one lag, no intercept and a prior mean of zero."""
+    """Probe a fresh network with the paper's learner (one lag, no intercept) and its corner search."""
     limits = [(-AMPLITUDE, AMPLITUDE)] * network.n_inputs
     experiment = Experiment(
-        network.n_outputs, limits, seed=seed, prior_precision=prior_precision, **strategy(name)
+        network.n_outputs,
+        limits,
+        seed=seed,
+        prior_precision=prior_precision,
+        solver="search",
+        **strategy(name),
     )
     truth = np.hstack([network.F, network.B])
 

@@ -79,10 +79,10 @@ def _judge(measured: Measurements) -> Findings:
         ),
         Claim("The distances are about those plotted.", list(as_plotted.values())),
     ]
-    later = {name: runs[:, 1:] for name, runs in distances.items()}
+    later = {name: runs[:, 1:] for name, runs in distances.items() if name != ZERO}
     panels = [
-        Panel("Every window", "Amari distance", distances, ENDS, log=True),
-        Panel("Once the first steps have left the window", "Amari distance", later, ENDS[1:], top=0.15),
+        Panel("Every window", "Amari distance", distances, ENDS),
+        Panel("From step 350, without zero input", "Amari distance", later, ENDS[1:]),
     ]
     chart = Chart(
         "2009-figure9", "Figure 9. Lower is better.", "step", panels, looks(STRATEGIES) | {FLOOR: (INK, ":")}

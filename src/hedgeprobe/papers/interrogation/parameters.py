@@ -22,7 +22,7 @@ from hedgeprobe.reports.colours import PURPLE
 
 STEPS = 250
 SYSTEMS = {"40 outputs, 10 inputs": (40, 10), "10 outputs, 40 inputs": (10, 40)}
-PUBLISHED = (D_OPTIMAL, A_OPTIMAL, UNIFORM, "25-zero", "75-zero", NOISE, ZERO)
+PUBLISHED = (D_OPTIMAL, A_OPTIMAL, UNIFORM, "25-zero", "75-zero", ZERO, NOISE)
 STRATEGIES = (*PUBLISHED[:3], BINARY, *PUBLISHED[3:])
 
 
