@@ -15,7 +15,7 @@ def is_curved(surrogate: Surrogate, i: int) -> bool:
     """Whether squares and cubes of the inputs and of the output explain part of the recent errors."""
     fit, signals = surrogate.fit(i), surrogate.past(i, _WINDOW)
     outputs = signals[OUTPUT, MEMORY:]
-    if fit is None or not fit.responds or len(outputs) < 20 or not outputs.std() > 0:
+    if fit is None or not fit.inputs or len(outputs) < 20 or not outputs.std() > 0:
         return False
     regressors = fit.regressors(signals)
     predicted = regressors @ fit.coefficients

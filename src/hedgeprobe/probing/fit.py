@@ -44,10 +44,15 @@ class Fit:
     dof: float
     n_inputs: int
 
+    @cached_property
+    def inputs(self) -> list[int]:
+        """The inputs that have been seen to move the output."""
+        return sorted({signal - INPUTS for signal in self.terms[:, 0].tolist() if signal >= INPUTS})
+
     @property
-    def responds(self) -> bool:
-        """Whether any input has been seen to move the output."""
-        return bool(self.terms[-1, 0] >= INPUTS)
+    def dead_time(self) -> int:
+        """The steps that the slowest of those inputs takes to show."""
+        return max(int(self.terms[self.terms[:, 0] == INPUTS + j, 1].min()) for j in self.inputs)
 
     def forecast(self, past: Floats, inputs: Floats) -> tuple[Floats, Floats]:
         """The outputs under these future inputs, (n_inputs, steps), and the regressors along the way."""

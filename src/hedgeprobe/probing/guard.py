@@ -13,7 +13,7 @@ import numpy as np
 from hedgeprobe.kernels.jit import Floats
 from hedgeprobe.kernels.probing.limits import HIGH, LOW, REST
 from hedgeprobe.kernels.probing.plan import follow
-from hedgeprobe.kernels.probing.regression import INPUTS, OUTPUT
+from hedgeprobe.kernels.probing.regression import OUTPUT
 from hedgeprobe.kernels.probing.risk import measure_excess
 from hedgeprobe.probing.fit import MEMORY, Fit, extended
 from hedgeprobe.probing.limits import InputLimits
@@ -172,8 +172,7 @@ class Guard:
 
         best = box[REST].copy()
         least = 0.99 * harm(self._then_rest(best))
-        moving = {j for each in outlooks for j in each.fit.terms[:, 0].tolist() if j >= INPUTS}
-        for j in sorted(row - INPUTS for row in moving):
+        for j in sorted({j for each in outlooks for j in each.fit.inputs}):
             for level in (self._lowest_used[j], self._highest_used[j]):
                 for share, held in ((1, 1), (0.3, 1), (1, 8), (0.3, 8), (0.1, 8)):
                     wanted = np.zeros(len(best))

@@ -8,15 +8,18 @@ Summed over the outputs and along the model's forecast, that gain is a quadratic
 import numpy as np
 
 from hedgeprobe.kernels.jit import Floats
-from hedgeprobe.kernels.probing.plan import approach, climb, follow, sum_over_time
+from hedgeprobe.kernels.probing.plan import follow, sum_over_time
 from hedgeprobe.probing.curvature import is_curved
+from hedgeprobe.probing.fit import Fit
 from hedgeprobe.probing.guard import Guard
 from hedgeprobe.probing.limits import InputLimits
+from hedgeprobe.probing.search import Problem
 from hedgeprobe.probing.surrogate import Surrogate
 
 _EXPLORING = 32  # steps of random input before the first plan
 _REPLAN = 8
-_HORIZON, _PLANNED_VALUES = 96, 384
+_LOOKAHEAD = 48  # steps beyond the dead time
+_LONGEST, _PLANNED_VALUES = 112, 256
 _FRESH_STARTS = 2
 
 
@@ -27,10 +30,10 @@ class Planner:
         self, surrogate: Surrogate, limits: InputLimits, guard: Guard | None, random: np.random.Generator
     ) -> None:
         self._surrogate, self._limits, self._guard, self._random = surrogate, limits, guard, random
-        self._horizon = min(max(_PLANNED_VALUES // surrogate.n_inputs, 2 * _REPLAN), _HORIZON)
+        self._columns = min(max(_PLANNED_VALUES // surrogate.n_inputs, 2 * _REPLAN), _LONGEST)
         self._reach = limits.scaled(np.array([limits.low, limits.high]))
         self._max_step = limits.max_step / limits.span
-        self.plan = np.zeros((surrogate.n_inputs, self._horizon))
+        self.plan = np.zeros((surrogate.n_inputs, self._columns))
 
     def propose(self, box: Floats, previous: Floats, step: int) -> Floats:
         boldness = np.ones(len(previous)) if self._guard is None else self._guard.boldness
@@ -40,32 +43,37 @@ class Planner:
 
     def _replan(self, previous: Floats, boldness: Floats, step: int) -> Floats:
         if step < _EXPLORING:
-            return self._random_plan(self._reach, longest=4, between=0.4)
-        kept = np.hstack([self.plan[:, _REPLAN:], self._random_plan(self._reach, 24)[:, -_REPLAN:]])
-        objective = self._objective()
-        if objective is None:
-            return kept if step > _EXPLORING else self._random_plan(self._reach, longest=24, between=0.2)
+            return self._random_plan(self._reach, longest=3, between=0.4)
+        # Long holds wake a slow plant, but under output limits they could carry it far before it shows.
+        longest = min(3 + step // 64, 24) if self._guard else 24
+        plan = np.hstack([self.plan[:, _REPLAN:], self._random_plan(self._reach, longest)[:, -_REPLAN:]])
+        fits = self._useful_fits()
+        if not fits:
+            return self._random_plan(self._reach, longest, between=0.2) if step % _EXPLORING == 0 else plan
+
         reach = self._reach
-        outputs = range(step // _REPLAN % self._surrogate.n_outputs, self._surrogate.n_outputs, 4)
+        outputs = list(fits)[step // _REPLAN % len(fits) :: 4]
         if self._random.random() < 0.7 and any(is_curved(self._surrogate, i) for i in outputs):
-            reach = np.sort(reach[0] + self._random.random(reach.shape) / 2 + [[0], [0.5]], axis=0)
-        starts = [np.clip(kept, reach[0, :, None], reach[1, :, None])]
-        starts += [self._random_plan(reach, 2 ** self._random.integers(7)) for _ in range(_FRESH_STARTS)]
-        plan = self._search(
-            objective, [start * boldness[:, None] for start in starts], reach * boldness, previous
-        )
+            reach = reach[0] + self._random.random(reach.shape) / 2 + [[0], [0.5]]
+        horizon = min(_LOOKAHEAD + max(fit.dead_time for fit in fits.values()), self._columns)
+        fresh = [self._random_plan(reach, 2 ** self._random.integers(7)) for _ in range(_FRESH_STARTS)]
+        starts = np.array([plan, *fresh])[:, :, :horizon] * boldness[:, None]
+        best = self._problem(fits, horizon, reach * boldness, previous).solve(starts)
         if step % (4 * _REPLAN) == 0:
-            self._visit_between(plan, previous)
-        return plan / boldness[:, None]
+            self._visit_between(best, previous)
+        # An input that has shown no effect yet keeps exploring at random.
+        for j in {j for fit in fits.values() for j in fit.inputs}:
+            plan[j, :horizon] = best[j] / boldness[j]
+        return plan
 
     def _random_plan(self, reach: Floats, longest: int, between: float = 0.0) -> Floats:
         """Levels held for up to `longest` steps, plus time to ramp. A share lie `between` the limits."""
         plan = np.empty_like(self.plan)
         for j, row in enumerate(plan):
-            side, level, inner, hold, ramp = self._random.random((5, self._horizon))
+            side, level, inner, hold, ramp = self._random.random((5, self._columns))
             shares = np.where(inner < between, level, side < 0.5)
-            holds = (longest + 1) ** hold + ramp * min(0.5 / self._max_step[j], self._horizon)
-            chosen = shares[np.searchsorted(np.cumsum(holds.astype(int)), np.arange(self._horizon), "right")]
+            holds = (longest + 1) ** hold + ramp * min(0.5 / self._max_step[j], self._columns)
+            chosen = shares[np.searchsorted(np.cumsum(holds.astype(int)), np.arange(self._columns), "right")]
             row[:] = reach[0, j] * (1 - chosen) + reach[1, j] * chosen
         return plan
 
@@ -77,50 +85,27 @@ class Planner:
             if abs(change[t]) < 0.99 * self._max_step[j]:
                 plan[j, t] -= self._random.uniform(0.15, 0.85) * change[t]
 
-    def _objective(self) -> tuple[Floats, Floats] | None:
-        """Q and q of the gain u'Qu + 2 q'u, or None while no output has been seen to respond."""
-        surrogate, horizon, size = self._surrogate, self._horizon, self.plan.size
-        weighted, plain = [], []
-        for i in range(surrogate.n_outputs):
-            fit = surrogate.fit(i)
-            if fit is None or not fit.responds or not 0 < fit.response.error < np.inf:
-                continue
-            # The free response counts as the impulse response of one more input.
-            _, free = fit.stable.forecast(surrogate.past(i), np.zeros_like(self.plan))
-            regressors = np.concatenate([fit.response.regressors[:, :horizon], free[None]])
-            pulls = regressors[:, ::-1].reshape(size + horizon, -1) @ fit.covariance
-            plain.append(pulls / fit.variance)
-            weighted.append(pulls @ (fit.response.weight / fit.response.error))
-        if not plain:
-            return None
-        form = np.hstack(weighted) @ np.hstack(plain).T
-        sum_over_time(form, horizon)
-        return form[:size, :size].copy(), form[:size, size].copy()
+    def _useful_fits(self) -> dict[int, Fit]:
+        """The models of the outputs that have been seen to respond."""
+        fits = enumerate(map(self._surrogate.fit, range(self._surrogate.n_outputs)))
+        return {i: fit for i, fit in fits if fit and fit.inputs and 0 < fit.response.error < np.inf}
 
-    def _search(
-        self, objective: tuple[Floats, Floats], starts: list[Floats], reach: Floats, previous: Floats
-    ) -> Floats:
-        """The best of the plans that local search reaches from these starts."""
-        form, pull = objective
-        bounds = np.column_stack([*reach, self._max_step, previous])
-        resting = np.zeros_like(self.plan)
+    def _problem(self, fits: dict[int, Fit], horizon: int, reach: Floats, previous: Floats) -> Problem:
+        resting = np.zeros((len(previous), horizon))
+        size = resting.size
+        form = np.zeros((size + horizon, size + horizon))
+        for i, fit in fits.items():
+            # The free response counts as the impulse response of one more input.
+            _, free = fit.stable.forecast(self._surrogate.past(i), resting)
+            regressors = np.concatenate([fit.response.regressors[:, :horizon], free[None]])
+            pulls = regressors[:, ::-1].reshape(len(form), -1) @ fit.covariance
+            form += pulls @ (fit.response.weight / fit.response.error) @ (pulls.T / fit.variance)
+        sum_over_time(form, horizon)
+
         follow(resting, self._max_step, previous)
         outlooks = [] if self._guard is None else list(self._guard.outlooks().values())
-        responses = np.zeros((len(outlooks), *self.plan.shape))
-        room = np.zeros((2, len(outlooks), self._horizon))
+        responses, room = np.zeros((len(outlooks), *resting.shape)), np.zeros((2, len(outlooks), horizon))
         for k, outlook in enumerate(outlooks):
-            responses[k] = outlook.fit.response.outputs[:, : self._horizon]
-            room[:, k] = outlook.room(resting)
-        effect = np.zeros_like(room[0])
-        window = np.empty(16 if self._limits.ramp_steps < 4 else 64)
-
-        best, best_gain = resting, -np.inf
-        for start in starts:
-            follow(start, self._max_step, previous)
-            plan, left = resting.copy(), room.copy()
-            approach(plan, start, responses, left, effect)
-            slope = form @ plan.ravel() + pull
-            climb(plan, bounds, (form, slope), (responses, left, effect), window)
-            if (gain := plan.ravel() @ (slope + pull)) > best_gain:
-                best, best_gain = plan, gain
-        return best
+            responses[k], room[:, k] = outlook.fit.response.outputs[:, :horizon], outlook.room(resting)
+        bounds = np.column_stack([*reach, self._max_step, previous])
+        return Problem(form[:size, :size].copy(), form[:size, size].copy(), bounds, resting, responses, room)
