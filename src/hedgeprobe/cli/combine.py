@@ -1,0 +1,172 @@
+"""`hedgeprobe combine`."""
+
+import math
+import sys
+from contextlib import nullcontext, redirect_stdout
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hedgeprobe.cli.console import note, print_json, print_table, progress
+from hedgeprobe.cli.options import DayFirst, Decimal, Encoding, File, Json, Out, ReadOptions, Sheet, names
+from hedgeprobe.errors import InputError
+
+if TYPE_CHECKING:
+    from hedgeprobe.combining import Combination
+
+_SHOWN = 20
+
+
+def _option(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, show_default=False)
+
+
+def combine(
+    file: File,
+    target: Annotated[str, _option("--target", "COLUMN", "The outcomes. Default: y.")] = "y",
+    time: Annotated[str | None, _option("--time", "COLUMN", "Default: ds, date, time or the like.")] = None,
+    series: Annotated[
+        str | None, _option("--series", "C,C", "Series ids. Default: unique_id or series.")
+    ] = None,
+    experts: Annotated[
+        str | None, _option("--experts", "C,C", "Default: all numbers that are not keys.")
+    ] = None,
+    horizon: Annotated[
+        str | None, _option("--horizon", "N|COLUMN", "How many steps ahead they look.")
+    ] = None,
+    cutoff: Annotated[str | None, _option("--cutoff", "COLUMN", "The last time known at each row.")] = None,
+    delay: Annotated[int, _option("--delay", "N", "Outcomes come this many steps late.")] = 0,
+    rule: Annotated[
+        str, _option("--rule", "NAME", "auto (default), convex, adahedge, mlpol, boa, ...")
+    ] = "auto",
+    loss: Annotated[
+        str | None, _option("--loss", "NAME", "square (default), absolute, percentage, pinball, log.")
+    ] = None,
+    quantiles: Annotated[
+        str | None, _option("--quantiles", "Q,Q", "Forecast these, such as 0.1,0.5,0.9.")
+    ] = None,
+    level: Annotated[
+        str | None, _option("--level", "L,L", "Add intervals of this coverage, such as 90.")
+    ] = None,
+    gradient: Annotated[
+        bool | None,
+        typer.Option("--gradient/--no-gradient", help="Learn from the loss's tangent.", show_default=False),
+    ] = None,
+    rate: Annotated[
+        float | None, _option("--rate", "X", "The learning rate of hedge or fixed_share.")
+    ] = None,
+    share: Annotated[float | None, _option("--share", "X", "What fixed_share spreads each round.")] = None,
+    clip: Annotated[bool, typer.Option("--clip/--no-clip", help="Keep to the range seen so far.")] = True,
+    guard: Annotated[bool, typer.Option("--guard/--no-guard", help="Set absurd values aside.")] = True,
+    threads: Annotated[int | None, _option("--threads", "N", "Default: one for each core.")] = None,
+    weights: Annotated[bool, typer.Option("--weights", help="Add each row's weights to --out.")] = False,
+    hindsight: Annotated[bool, typer.Option("--hindsight", help="Also score the best fixed mix.")] = False,
+    out: Out = None,
+    json: Json = False,
+    decimal: Decimal = None,
+    day_first: DayFirst = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+) -> None:
+    """Combine several forecasts into one, and score it beside them.
+
+    Each row's forecast uses only the outcomes known by then. Leave an outcome empty to forecast the future.
+
+    \b
+    Example:
+      hedgeprobe combine forecasts.csv --target load --time day --level 90 --out combined.csv
+    """
+    from hedgeprobe import combining
+    from hedgeprobe.combining.settings import Settings
+    from hedgeprobe.tables.writing import check_output, write_table
+
+    options: dict[str, Any] = {"rule": rule, "loss": loss, "delay": delay, "clip": clip, "guard": guard}
+    options |= {"gradient": gradient, "rate": rate, "share": share}
+    options |= {"quantiles": _numbers(quantiles, "--quantiles"), "level": _numbers(level, "--level")}
+    Settings.of(**options)  # a mistake shows before a large file is read
+    check_output(out, [file], table=True)
+    if weights and out is None:
+        raise InputError("--weights adds columns to the output, so it needs --out.")
+    columns: dict[str, Any] = {"target": target, "time": time, "cutoff": cutoff}
+    columns |= {"series": names(series) or None, "experts": names(experts) or None}
+    columns["horizon"] = int(horizon) if horizon and horizon.lstrip("-").isdecimal() else horizon
+    table = _read(file, columns, bool(options["quantiles"]), ReadOptions(decimal, day_first, sheet, encoding))
+
+    with progress("Combining") as show:
+        result = combining.combine(
+            table, day_first=day_first, threads=threads, progress=show, **columns, **options
+        )
+    if out is not None:
+        write_table(result.to_table(weights), out, inputs=[file])
+    _print_notes(result)
+    with redirect_stdout(sys.stderr) if str(out) == "-" else nullcontext():
+        (print_json if json else _print_scores)(result.summary(hindsight))
+
+
+def _numbers(text: str | None, flag: str) -> list[float]:
+    try:
+        return [float(number) for number in names(text)]
+    except ValueError:
+        raise InputError(f"{flag} takes numbers with commas between them, not {text!r}.") from None
+
+
+def _read(file: str, columns: dict[str, Any], by_quantile: bool, options: ReadOptions) -> Any:
+    from hedgeprobe.combining.names import CUTOFFS, SERIES, TIMES
+    from hedgeprobe.tables.reading import read_table
+
+    horizon = columns["horizon"] if isinstance(columns["horizon"], str) else None
+    named = [columns["target"], columns["time"], columns["cutoff"], horizon, *(columns["series"] or ())]
+    named += (
+        () if by_quantile else columns["experts"] or ()
+    )  # with quantiles, a name may stand for several columns
+    taken = {name.casefold() for name in named if name}
+
+    def usual(candidates: tuple[str, ...]) -> list[str]:
+        return [name for name in candidates if name not in taken]
+
+    text = [
+        *(columns["series"] or usual(SERIES)),
+        *([columns["cutoff"]] if columns["cutoff"] else usual(CUTOFFS)),
+    ]
+    times = [columns["time"]] if columns["time"] else usual(TIMES)
+    return read_table(file, named=named, text=text, times=times, options=options)
+
+
+def _print_notes(result: "Combination") -> None:
+    roles = result.roles
+    assert roles is not None
+    parts = {
+        "Series": roles.series,
+        "Time": [roles.time],
+        "Cutoff": [roles.cutoff],
+        "Horizon": [roles.horizon],
+    }
+    parts["Not used"] = roles.ignored
+    lines = [
+        f"{part}: {', '.join(map(repr, own[:_SHOWN]))}."
+        for part, own in parts.items()
+        if own and own[0] is not None
+    ]
+    note(" ".join([f"Combined {len(result.experts):,} experts over {len(result.forecast):,} rows.", *lines]))
+    for row, expert, value in result.flags[:_SHOWN]:
+        what = "the outcome" if expert is None else f"the forecast of {expert!r}"
+        note(f"Flagged as absurd: {what} in data row {row + 1:,}, which is {value:g}.")
+    if len(result.flags) > _SHOWN:
+        note(f"{len(result.flags) - _SHOWN:,} more were flagged; --json lists them all.")
+
+
+def _print_scores(summary: dict[str, Any]) -> None:
+    scored = summary["scored_rows"]
+    if not scored:
+        print("No row has both a forecast and an outcome, so there is nothing to score.")
+        return
+    labels = {"best_expert": "best expert in hindsight", "best_convex": "best fixed mix in hindsight"}
+    rows = [(labels.get(name, name), score, scored) for name, score in summary["scores"].items()]
+    experts = sorted(summary["experts"].items(), key=lambda item: (math.isnan(item[1]), item[1]))
+    rows += [(name, score, summary["expert_rows"][name]) for name, score in experts]
+    print_table(["", summary["metric"], "rows"], rows)
+    if summary["crps"] is not None:
+        print(f"CRPS {summary['crps']:.6g}.")
+    for level, coverage in summary["coverage"].items():
+        print(f"The {level:g}% intervals hold {coverage:.1f}% of the outcomes.")
+    print(f"Regret against the best expert: {summary['regret']:.6g}. {summary['guarantee']}")

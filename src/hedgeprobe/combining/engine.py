@@ -1,0 +1,285 @@
+"""The learners of many series as one matrix of states, and the runs that carry them forward."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from statistics import NormalDist
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgeprobe.combining.catalogue import RULES
+from hedgeprobe.combining.scoring import losses_of
+from hedgeprobe.combining.settings import MAX_EXPERTS, Settings
+from hedgeprobe.errors import InputError
+from hedgeprobe.kernels.combining import conformal, guards
+from hedgeprobe.kernels.combining.drivers import driver_of, learner_size, work_size
+from hedgeprobe.kernels.combining.losses import LOSSES
+from hedgeprobe.kernels.combining.rule import LARGEST, Fields, nested, width_of
+from hedgeprobe.kernels.jit import Floats, Ints
+from hedgeprobe.tables.arrays import as_count
+
+MAX_LEARNED_VALUES = 1_000_000  # experts times quantiles
+# A thread takes whole series, about this many values at a time, which stay in its cache.
+_BLOCK = 200_000
+
+
+class Blocks(Protocol):
+    """Forecasts as (rows, 1 or quantiles, experts). An array will do; a table is gathered slice by slice."""
+
+    def __getitem__(self, rows: slice, /) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Series s holds rows offsets[s] to offsets[s + 1], which are forecast in order and learned in order.
+
+    Before row t is forecast, the first known[t] rows of its series are learned. A negative count means that
+    the row is not forecast. The rest are learned at the end; to hold one back, make its outcome NaN.
+    """
+
+    offsets: Ints
+    known: Ints
+
+    def blocks(self, rows_each: int) -> Iterator[tuple[slice, slice]]:
+        """Runs of whole series with about that many rows, as (series, rows)."""
+        firsts = np.searchsorted(self.offsets, np.arange(0, len(self.known), max(rows_each, 1)))
+        for first, end in pairwise(np.unique(np.r_[0, firsts, len(self.offsets) - 1]).tolist()):
+            yield slice(first, end), slice(int(self.offsets[first]), int(self.offsets[end]))
+
+
+@dataclass(frozen=True)
+class Issued:
+    """What a run gives for each row. NaN marks a row with no forecast."""
+
+    forecast: Floats
+    """(rows, 1 or quantiles)"""
+    radius: Floats
+    """(rows, levels): each interval is the forecast plus and minus this."""
+    flags: NDArray[np.bool_]
+    """(rows, experts + 1): the absurd or infinite forecasts, then the outcome."""
+    weights: Floats
+    """(rows, 1 or quantiles, experts) if they were asked for, and otherwise without rows."""
+
+    def __getitem__(self, rows: slice) -> "Issued":
+        return Issued(self.forecast[rows], self.radius[rows], self.flags[rows], self.weights[rows])
+
+
+class Engine:
+    """One rule and loss for a fixed number of experts. It holds no state; a series' state is a row."""
+
+    def __init__(self, settings: Settings, n_experts: int) -> None:
+        self.settings, self.entry = settings, RULES[settings.rule]
+        self.n_experts = as_count(n_experts, "The number of experts", least=0, most=MAX_EXPERTS)
+        self.quantiles = settings.quantiles or (0.5,)
+        as_count(n_experts * len(self.quantiles), "Experts times quantiles", least=0, most=MAX_LEARNED_VALUES)
+        self._learner_size = learner_size(self.entry.kernel, n_experts)
+        self._intervals_at = self._learner_size * len(self.quantiles)
+        self.width = self._intervals_at + (conformal.STRETCHES + len(settings.level) if settings.level else 0)
+        self.driver = driver_of(self.entry.kernel, self.entry.guarded)
+
+        normal, clip = NormalDist(), settings.clip and not self.entry.convex
+        shared = (
+            settings.gradient,
+            self.entry.variant,
+            clip,
+            settings.guard and self.entry.guarded and settings.loss != "log",
+        )
+        scores = [(quantile, normal.inv_cdf(quantile)) for quantile in self.quantiles]
+        self.goals = np.array(
+            [(LOSSES.index(settings.loss), q, z, normal.pdf(z), *shared) for q, z in scores]
+        )
+        # For normal errors, the mean absolute error is sqrt(2 / pi) deviations.
+        multipliers = [normal.inv_cdf(0.5 + level / 200) * math.sqrt(math.pi / 2) for level in settings.level]
+        self._levels = np.column_stack([np.array(settings.level) / 100, multipliers])
+        self.checks_values = settings.loss == "log" or self.entry.unit_losses
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Engine, (self.settings, self.n_experts)
+
+    @cached_property
+    def fields(self) -> Fields:
+        """Each stored array's positions in a state, as (copies, 1 or quantiles, values)."""
+        at_rule = guards.HEADER + width_of(self.n_experts)
+        learner = nested("history", 0, guards.fields(self.n_experts))
+        learner |= nested("rule", at_rule, self.entry.kernel.fields(self.n_experts))
+        starts = np.arange(0, self._intervals_at, self._learner_size)[:, None]
+        fields = {name: np.atleast_2d(positions)[:, None] + starts for name, positions in learner.items()}
+        if self.settings.level:
+            slots = np.split(np.arange(self._intervals_at, self.width)[None, None], [1, 2], axis=2)
+            fields |= zip(
+                ("intervals.rounds", "intervals.mean_error", "intervals.stretches"), slots, strict=True
+            )
+        return fields
+
+    @cached_property
+    def _first_state(self) -> Floats:
+        state, given = np.zeros(self.width), {"rate": self.settings.rate, "share": self.settings.share}
+        for name, value in (*self.entry.kernel.start, *given.items()):
+            if value is not None:
+                state[self.fields[f"rule.{name}"]] = value
+        return state
+
+    def fresh(self, n_series: int) -> Floats:
+        """States that have learned nothing."""
+        return np.tile(self._first_state, (n_series, 1))
+
+    def export(self, states: Floats) -> dict[str, Floats]:
+        """The states as named arrays of (series, 1 or quantiles, values)."""
+        return {name: states.take(positions[0], axis=1) for name, positions in self.fields.items()}
+
+    def rebuild(self, arrays: Mapping[str, Floats], n_experts: int | None = None) -> Floats:
+        """States from `export`, by an engine with these settings and `n_experts`, the first of ours."""
+        source = self if n_experts in (None, self.n_experts) else Engine(self.settings, n_experts or 0)
+        n_series = len(arrays.get("history.rounds", ()))
+        shapes = {name: (n_series, *positions.shape[1:]) for name, positions in source.fields.items()}
+        if shapes != {name: np.shape(array) for name, array in arrays.items()}:
+            raise InputError("The saved state does not fit its rule and experts.")
+        # One gather along each row is several times faster than a scatter for each field.
+        flat = [np.reshape(arrays[name], (n_series, math.prod(shapes[name][1:]))) for name in self.fields]
+        origin, at = np.full(self.width, -1), 0
+        for (name, positions), values in zip(self.fields.items(), flat, strict=True):
+            kept = min(positions.shape[2], shapes[name][2])
+            origin[positions[:, :, :kept]] = np.arange(at, at + values.shape[1]).reshape(shapes[name][1:])[
+                :, :kept
+            ]
+            at += values.shape[1]
+        packed = np.concatenate([*flat, np.zeros((n_series, 1))], axis=1, dtype=np.float64)
+        if np.isnan(packed).any():
+            raise InputError("The saved state holds NaN.")
+        return packed.take(origin, axis=1)
+
+    def widened(self, states: Floats, n_experts: int) -> tuple["Engine", Floats]:
+        """The engine and states for more experts, the new ones last and missing until now."""
+        wider = Engine(self.settings, n_experts)
+        return wider, wider.rebuild(self.export(states), self.n_experts)
+
+    def blank(self, n_rows: int, weights: bool = False) -> Issued:
+        shape = (n_rows, len(self.quantiles))
+        return Issued(
+            np.full(shape, np.nan),
+            np.full((n_rows, len(self._levels)), np.nan),
+            np.zeros((n_rows, self.n_experts + 1), np.bool_),
+            np.zeros((n_rows * weights, shape[1], self.n_experts)),
+        )
+
+    def scratch(self) -> Floats:
+        return np.zeros(work_size(self.entry.kernel, self.n_experts))
+
+    def check(self, forecasts: Floats, outcomes: Floats) -> None:
+        """Refuse values that the loss or the rule cannot take."""
+        if self.settings.loss == "log":
+            for name, values in ("forecast", forecasts), ("outcome", outcomes):
+                wrong = np.isfinite(values) & ((values < 0) | (values > 1))
+                if wrong.any():
+                    raise InputError(
+                        f"The log loss needs values from 0 to 1, and one {name} is {values[wrong][0]:g}."
+                    )
+        for index, quantile in enumerate(self.quantiles if self.entry.unit_losses else ()):
+            values = forecasts[:, min(index, forecasts.shape[1] - 1)]
+            losses = losses_of(self.settings.loss, quantile, values, outcomes)
+            wrong = (losses > 1) & (np.abs(values) < LARGEST) & (np.abs(outcomes) < LARGEST)[:, None]
+            if self.settings.loss == "percentage":
+                wrong[outcomes == 0] = False
+            if wrong.any():
+                raise InputError(
+                    f"Rule {self.settings.rule!r} needs losses from 0 to 1, and one is {losses[wrong][0]:g}. "
+                    "Rule 'adahedge' takes losses on any scale."
+                )
+
+    def run(
+        self,
+        forecasts: Blocks,
+        outcomes: Floats,
+        schedule: Schedule,
+        states: Floats | None = None,
+        issued: Issued | None = None,
+        threads: int | None = None,
+        progress: Callable[[float, float], None] | None = None,
+    ) -> Issued:
+        """Take every series through its schedule, from `states`, which are updated in place, or from nothing.
+
+        `issued` is a `blank` to fill. Intervals learn from a row that is not forecast here only if its
+        earlier forecast and radius are already in `issued`.
+        """
+        out = self.blank(len(outcomes)) if issued is None else issued
+        longest = len(outcomes) // max(len(schedule.offsets) - 1, 1) or 1
+        blocks = list(schedule.blocks(_BLOCK // (self.n_experts + 1 + self.width // longest)))
+        for _, rows in blocks if self.checks_values else ():
+            self.check(forecasts[rows], outcomes[rows])
+
+        def run_block(block: tuple[slice, slice]) -> int:
+            series, rows = block
+            own = self.fresh(series.stop - series.start) if states is None else states[series]
+            part = Schedule(
+                schedule.offsets[series.start : series.stop + 1] - rows.start, schedule.known[rows]
+            )
+            self.advance(own, self.scratch(), part, forecasts[rows], np.array(outcomes[rows]), out[rows])
+            return rows.stop
+
+        for done in in_parallel(run_block, blocks, threads):
+            if progress:
+                progress(done, len(outcomes))
+        return out
+
+    def advance(
+        self,
+        states: Floats,
+        scratch: Floats,
+        schedule: Schedule,
+        forecasts: Floats,
+        outcomes: Floats,
+        out: Issued,
+        sort: bool = True,
+    ) -> None:
+        """`run` on this thread, for checked and contiguous arrays."""
+        offsets, known, issued, flags = schedule.offsets, schedule.known, out.forecast, out.flags
+        self.driver(
+            states, scratch, self.goals, offsets, known, forecasts, outcomes, issued, out.weights, flags
+        )
+        if self.settings.level:
+            conformal.run_intervals(
+                states,
+                self._intervals_at,
+                self._levels,
+                offsets,
+                known,
+                forecasts,
+                outcomes,
+                issued,
+                out.radius,
+                flags,
+            )
+        elif len(self.quantiles) > 1 and sort:
+            if len(out.weights) and forecasts.shape[1] == 1:  # the weights can move with their forecast
+                order = np.argsort(issued, axis=1, kind="stable")[:, :, None]
+                out.weights[:] = np.take_along_axis(out.weights, order, axis=1)
+            issued.sort(axis=1)
+
+    def offsets_of(self, forecasts: Blocks, issued: Issued) -> Floats:
+        """Each issued forecast less its weights times the experts' forecasts."""
+        offsets, rows_each = issued.forecast.copy(), _BLOCK // (self.n_experts + 1) + 1
+        if self.entry.convex and len(self.quantiles) == 1:
+            return np.where(np.isnan(offsets), np.nan, 0.0)
+        for start in range(0, len(offsets), rows_each):
+            rows = slice(start, start + rows_each)
+            weights = issued.weights[rows]
+            offsets[rows] -= (weights * np.where(weights != 0, forecasts[rows], 0.0)).sum(axis=2)
+        return offsets
+
+
+def in_parallel(work: Callable[[Any], Any], items: list[Any], threads: int | None) -> Iterator[Any]:
+    """Results in order, on as many threads as this process has cores unless told otherwise."""
+    if threads is None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        threads = int(os.environ.get("NUMBA_NUM_THREADS") or cores)
+    if min(as_count(threads, "threads"), len(items)) <= 1:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(min(threads, len(items))) as pool:
+        yield from pool.map(work, items)

@@ -1,0 +1,132 @@
+"""A table with known roles becomes a panel."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from hedgeprobe.combining.columns import Frame, Roles
+from hedgeprobe.combining.panel import Columns, Layout, Panel, grouped, schedule_of, sorted_within, split
+from hedgeprobe.errors import InputError
+from hedgeprobe.kernels.jit import Floats, Ints
+from hedgeprobe.tables.frames import column_values
+
+
+def panel_of(
+    frame: Frame, roles: Roles, outcomes: Floats, delay: int, day_first: bool | None, threads: int | None
+) -> Panel:
+    """`outcomes` are in the table's order."""
+    layout, times, cutoffs, horizons = series_layout(frame, roles.series), None, None, None
+    kind, steps = "", None if roles.horizon is None else _steps_ahead(frame.get_column(roles.horizon))
+    if roles.time is not None and len(frame):
+        from hedgeprobe.tables.times import time_values
+
+        stamps, kind = time_values(frame.get_column(roles.time), day_first)
+        layout, times = sorted_within(layout, stamps, threads)
+
+    if roles.cutoff is not None and times is not None:
+        origins = _cutoffs(frame.get_column(roles.cutoff), kind, day_first, layout, times)
+        if steps is None:
+            windows = split(layout, origins)
+            steps = windows.restored(windows.ranks(windows.arranged(stamps)) + 1.0)
+        layout = split(layout, steps)
+        times, cutoffs = layout.arranged(stamps), layout.arranged(origins)
+        schedule = schedule_of(layout.offsets, times, cutoffs, delay)
+    elif steps is not None and times is not None:
+        # A step is one of the series' distinct times. Any that the table lacks only make the wait longer.
+        ranks = layout.restored(layout.ranks(times)).astype(np.float64)
+        layout = split(layout, steps)
+        times, ranks = layout.arranged(stamps), layout.arranged(ranks)
+        schedule = schedule_of(layout.offsets, ranks, ranks - layout.arranged(steps), delay)
+    elif steps is not None:
+        layout, ranks = split(layout, steps), np.arange(len(frame), dtype=np.float64)
+        schedule = schedule_of(layout.offsets, ranks, ranks - layout.arranged(steps), delay)
+    else:
+        schedule = schedule_of(layout.offsets, times, None, delay)
+    if steps is not None:
+        horizons = steps[layout.input_rows(layout.offsets[:-1])].astype(np.int64)
+
+    values = {
+        name: column_values(frame.get_column(name)) for own in roles.experts.values() for name in own if name
+    }
+    forecasts = Columns(
+        [[values[name] if name else None for name in own] for own in roles.experts.values()], layout
+    )
+    return Panel(list(roles.experts), forecasts, layout.arranged(outcomes), layout, schedule, times, horizons)
+
+
+def series_layout(frame: Frame, series: tuple[str, ...]) -> Layout:
+    """Rows grouped by the series columns, in order of first appearance."""
+    n_rows = len(frame)
+    if not series or not n_rows:
+        return Layout(np.array([0, n_rows] if n_rows else [0]))
+    columns = [frame.get_column(name) for name in series]
+    changes = np.zeros(n_rows - 1, np.bool_)
+    for column in columns:
+        missing = column.is_null() | column.is_nan() if column.dtype.is_float() else column.is_null()
+        if missing.any():
+            raise InputError(f"Column {column.name!r} has no series id in row {missing.arg_true()[0]}.")
+        changes |= _differs_from_previous(column)
+    # Most tables keep a series' rows together, and then only the first of each run needs looking up.
+    starts = np.r_[0, np.flatnonzero(changes) + 1]
+    runs = len(starts) < n_rows // 4
+    codes = _codes([column[starts] for column in columns] if runs else columns)
+    if runs and codes[-1] == len(starts) - 1:
+        return Layout(np.r_[starts, n_rows])
+    return grouped(np.repeat(codes, np.diff(starts, append=n_rows)) if runs else codes)
+
+
+def _differs_from_previous(column: "nw.Series[Any]") -> Any:
+    if column.implementation.is_pandas():  # which would align two slices by their index
+        values = column.to_native().array
+        return np.asarray(values[1:] != values[:-1], np.bool_)
+    return (column[1:] != column[:-1]).to_numpy()
+
+
+def _codes(columns: list["nw.Series[Any]"]) -> Ints:
+    """Numbers from 0 for the distinct rows of some columns. If all are distinct, they ascend."""
+    codes = _column_codes(columns[0])
+    for column in columns[1:]:
+        inner = _column_codes(column)
+        _, firsts, codes = np.unique(
+            codes * (inner.max() + 1) + inner, return_index=True, return_inverse=True
+        )
+        codes = np.argsort(np.argsort(firsts))[codes]
+    return codes
+
+
+def _column_codes(column: "nw.Series[Any]") -> Ints:
+    if column.implementation.is_pandas():
+        return column.to_native().factorize()[0].astype(np.int64, copy=False)
+    if column.dtype in (nw.Categorical, nw.Enum):
+        column = column.cast(nw.String)
+    distinct = column.unique(maintain_order=True).to_list()
+    return column.replace_strict(distinct, list(range(len(distinct))), return_dtype=nw.Int64).to_numpy()
+
+
+def _steps_ahead(column: "nw.Series[Any]") -> Floats:
+    steps = column_values(column)
+    wrong = ~((steps >= 1) & (steps < 2**53) & (steps == np.floor(steps)))
+    if wrong.any():
+        raise InputError(
+            f"Column {column.name!r} must count steps ahead from 1, and row {wrong.argmax()} has {steps[wrong][0]:g}."
+        )
+    return steps
+
+
+def _cutoffs(
+    column: "nw.Series[Any]", kind: str, day_first: bool | None, layout: Layout, times: Floats
+) -> Floats:
+    """Rows with no cutoff are the forecasts of the future, made at the last time that has a cutoff."""
+    from hedgeprobe.tables.times import time_values
+
+    given = ~(column.is_null() | column.is_nan() if column.dtype.is_float() else column.is_null())
+    present, cutoffs = given.to_numpy().astype(np.bool_), np.empty(len(column))
+    if not present.all():
+        latest = np.maximum.reduceat(np.where(layout.arranged(present), times, -np.inf), layout.offsets[:-1])
+        cutoffs = layout.restored(np.repeat(latest, np.diff(layout.offsets)))
+    if present.any():
+        cutoffs[present], own_kind = time_values(column.filter(given), day_first)
+        if own_kind != kind:
+            raise InputError(f"Column {column.name!r} holds {own_kind}s and the time column holds {kind}s.")
+    return cutoffs
