@@ -169,7 +169,7 @@ def test_files_that_expand_past_the_limits_are_refused(read):
     for content in (
         bytes(swollen),
         matlab({"z": sparse.csc_array((10**8, 1000))}),
-        parquet(pl.select(y=pl.repeat("a" * 100_000, 50_000, dtype=pl.Categorical))),
+        parquet(pl.select(y=pl.repeat("a" * 100_000, 50_000))),
     ):
         with pytest.raises(InputError, match=r"expands .*limit"):
             read(content)

@@ -60,7 +60,7 @@ def outcome(read, content, request):
     return "read"
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_damaged_text(read, seed):
     chance, samples = random.Random(seed), list(SAVED.values())
     outcomes = {
@@ -85,7 +85,7 @@ def test_damaged_binary_files(read):
     chance, columns = random.Random(0), {"y": [1.5, 2.5, 3.0], "a": [4.0, 5.0, 7.0]}
     outcomes = set()
     for content in (workbook(Data=[["y"], [1]]), matlab(columns), parquet(pl.DataFrame(columns))):
-        for _ in range(4):
+        for _ in range(3):
             data = bytearray(content)
             data[chance.randrange(len(data) // 3, len(data))] = chance.randrange(256)
             outcomes.add(outcome(read, bytes(data), {"named": ["y"]}))

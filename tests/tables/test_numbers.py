@@ -69,12 +69,17 @@ def test_a_mark_that_nothing_settles_needs_the_flag(read, content, point, comma)
         ('y,a\n1.234,"7,5"\n', 1234),
         ('y,a\n"1,234",7.5\n', 1234),
         ("y;a\n1,234;7\n0,123;7\n", 1.234),
+        ("y;a\n1.500;7\n1,5;7\n", 1500),
         ("y;a\n" + "1.234;7\n" * 500 + "1.234;7,5\n", 1234),
         ("y,a\n" + "1.234,7\n" * 500 + '"1.234,5","7,5"\n', 1234),
     ],
 )
 def test_other_cells_settle_the_mark(read, content, value):
     assert read(content, ["y"])["y"][0] == value
+
+
+def test_thousands_far_down_a_file_with_decimal_commas(read):
+    assert read("y;a\n" + "1,5;7\n" * 500 + "1.500;7\n", ["y"])["y"][-2:] == [1.5, 1500]
 
 
 def test_marks_that_disagree_are_refused(read):

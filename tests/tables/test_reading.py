@@ -51,10 +51,12 @@ SAVED = {
     "title": "Forecasts of y, by series; draft\n\n" + CLEAN,
     "title in cells": "Report,,,\nTarget,y,,\nMade,2024-01-01,,\nRows,3,,\n,,,\n" + CLEAN,
     "comments": "# made 2024-01-01\n# y, a\n" + CLEAN.replace("NA,", "# paused, for, lunch, and, tea\nNA,"),
+    "many comments": "# note\n" * 300 + CLEAN,
     "commented header": "# " + CLEAN,
     "separator line": "sep=;\n" + GERMAN,
     "group names": "Keys,,Values,\n" + CLEAN,
     "units": f"{HEADER}\n,,MW,m3/h\n{BODY}",
+    "labelled units": f"{HEADER}\nUnit,,EUR 2020,-\n{BODY}",
     "units in every column": f"{HEADER}\n[-],yyyy-mm-dd,%,1/s\n{BODY}",
     "blank rows": "\n\n" + CLEAN.replace("\n", "\n\n,,,\n  \n"),
     "names in another case": "Series , TIME,Y ,a\n" + BODY,
@@ -118,6 +120,9 @@ def test_columns_go_by_number_with_or_without_a_header(read, content):
         ("y,,b\n1,2,3\n", ["y"], {"y": [1], "2": [2], "b": [3]}),
         ("y,a\n1,\n2,\n", ["y"], {"y": [1, 2], "a": [None, None]}),
         ("id,y\nA,\nA,2\n", ["y"], {"id": ["A", "A"], "y": [None, 2]}),
+        ("id,y\nA,-\nB,2\nC,\n", ["y"], {"id": ["A", "B", "C"], "y": [None, 2, None]}),
+        ("day,y\nJan 2024,-\nFeb 2024,2\n", ["y"], {"day": ["Jan 2024", "Feb 2024"], "y": [None, 2]}),
+        (",0,1\n0,1.5,2.5\n", ["0"], {"0": [1.5], "1": [2.5]}),
         ("id,y\n#1,1\n#2,2\n", ["y"], {"id": ["#1", "#2"], "y": [1, 2]}),
         ("id,y\na|b;c,1\nd|e;f,2\n", ["2"], {"id": ["a|b;c", "d|e;f"], "2": [1, 2]}),
         (
@@ -146,6 +151,9 @@ def test_unusual_tables_keep_every_row_and_column(read, content, named, table):
         ("y,a\n1,2.5\n1,tbd\n1,tbd\n1,tbd\n1,3.5\n", "line 3, column 'a'"),
         ("y,a\n1,2.5 kW\n1,3.5 kW\n", "line 2, column 'a': '2.5 kW' is not a number"),
         ("y,a\n1,2\n3,max\n5,6\n", "line 3, column 'a': 'max' is not a number"),
+        ("y,a\n1,#DIV/0!\n2,#DIV/0!\n3,4\n", "line 2, column 'a': '#DIV/0!' is not a number"),
+        ("id,y,a\nA,,oops\nB,1,2\nB,2,3\n", "line 2, column 'a'"),
+        ('y,a\n1,2\n3,"', "line 3 cannot be split"),
         ("id,y\nA,oops\nA,2\n", "line 2, column 'y'"),
         ("y,a\n1,2\n1,234.5,2\n3,4\n", "line 3 has 3 fields, where the table has 2"),
         ("y,a\n1,234.5,2\n2,234.5,2\n", "line 2 has 3 fields"),
@@ -207,8 +215,8 @@ def test_valid_utf8_is_never_taken_for_a_code_page(read, name):
 
 
 def test_the_encoding_can_be_given(read):
-    content = "id,y\nМосква,1\n".encode("koi8-r")
-    assert read(content, text=["id"], encoding="koi8-r")["id"] == ["Москва"]
+    content = "id,y\nшлюз,1\n".encode("koi8-r")
+    assert read(content, text=["id"], encoding="koi8-r")["id"] == ["шлюз"]
     for wrong in ("utf-8", "klingon", "hex"):
         with pytest.raises(InputError, match=f"--encoding {wrong}"):
             read(content, encoding=wrong)
@@ -243,6 +251,8 @@ def test_limits(read, tmp_path, monkeypatch):
         read("1," * limits.MAX_COLUMNS + "1\n")
     with pytest.raises(InputError, match="the limit is 500,000,000 cells"):
         read("1," * 999 + "1" + "\n" * 600_000)
+    with pytest.raises(InputError, match="far too short"):
+        read("1," * 999 + "1" + "\n" * 400_000)
     with pytest.raises(InputError, match="limit of 8 MiB"):
         read("1" * (limits.MAX_LINE_BYTES + 1))
     monkeypatch.setattr(limits, "MAX_BYTES", 10)

@@ -29,6 +29,7 @@ NAMED = "week,y,a\none,10.5,11\ntwo,12.25,12\nthree,11,10\n"
         BARE + "34,33\n",
         BARE + "Total,33\n",
         BARE.replace("a\n", "a\n33.75,33\n"),
+        "y,a,b,day\n10.5,1,1,2024-01-01\n12.25,1,1,2024-01-02\n11,1,1,2024-01-03\n11.25,1,1,Average\n",
         NAMED + "Summe,33.75,33\n",
         NAMED + "everything,33.75,33\n",
         "time,y\n1,10.5\n2,12.25\n3,11\n6,33.75\n",
@@ -58,6 +59,10 @@ def test_a_totals_row_is_dropped_and_reported(read, caplog, content):
 )
 def test_data_that_resembles_a_total_is_kept(read, content):
     assert len(read(content, **KEYS)["y"]) == content.count("\n") - 1
+
+
+def test_two_rows_are_enough_when_their_digits_add_up(read):
+    assert read("y,a\n10.5,3.5\n11.5,4.5\n22,8\n")["y"] == [10.5, 11.5]
 
 
 def test_sums_of_rounded_cells_are_found_and_chance_matches_are_rare():

@@ -1,7 +1,7 @@
 """A table as its file holds it, before any cell is given a meaning."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -49,6 +49,20 @@ class Cells:
     # Text and spreadsheets, which people edit, and which can hold blank rows and remarks.
     edited: bool = True
 
+    units: list[str] = field(default_factory=list)
+    _distinct: dict[str, pl.Series] = field(default_factory=dict)
+
+    def distinct(self, key: str) -> pl.Series:
+        """Every value of a column, and perhaps of rows since dropped: a short list to search first."""
+        if key not in self._distinct:
+            column = self.frame[key]
+            self._distinct[key] = column.unique() if repeats(column) else column
+        return self._distinct[key]
+
+    def replace(self, column: pl.Series) -> None:
+        self.frame = self.frame.with_columns(column)
+        self._distinct.pop(column.name, None)
+
     def place(self, row: int) -> str:
         return f"{self.place_word} {self.places[row]}"
 
@@ -56,6 +70,11 @@ class Cells:
         """Drop the rows marked true."""
         if rows.any():
             self.frame, self.places = self.frame.filter(~rows), self.places.filter(~rows)
+
+
+def repeats(column: pl.Series) -> bool:
+    """Whether it pays to work on the distinct values alone."""
+    return column.dtype == pl.String and column.head(100_000).n_unique() < min(len(column), 100_000) / 2
 
 
 def by_position(columns: list[pl.Series]) -> pl.DataFrame:

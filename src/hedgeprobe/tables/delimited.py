@@ -31,6 +31,7 @@ from hedgeprobe.tables.totals import is_total_label
 
 _SEPARATORS = "\t;,| "  # a space stands for any run of spaces and tabs
 _HEAD_BYTES = 100_000
+_MOST_COMMENT_LINES = 5000
 _BATCH_CELLS = 1_000_000
 
 
@@ -46,33 +47,46 @@ class _Head:
 
 
 def read_delimited(file: BinaryIO, label: str, wanted: Wanted, options: ReadOptions) -> Cells:
-    plain, lines = _survey(file)
+    plain, lines, quotes = _survey(file)
     if options.encoding or not plain:
         file.seek(0)
         file = io.BytesIO(as_utf8(file.read(), label, wanted.named, options.encoding))
-        lines = _survey(file)[1]
+        _, lines, quotes = _survey(file)
     first_lines = _first_lines(file)
     head = _find_head(first_lines, wanted.named, options.decimal)
     check_shape(lines - head.lines_above, len(head.header))
+    if (lines - head.lines_above) * len(head.header) > file.seek(0, io.SEEK_END) + 20 * _BATCH_CELLS:
+        raise InputError(
+            f"it has {len(head.header):,} columns, but most of its lines are far too short for that."
+        )
     if not head.data:
         raise InputError("it has no rows of data.")
     typed = {index for name, index in find_columns(head.header, wanted).items() if name in wanted.typed}
 
-    numbers = [
-        cell.strip() for row in head.data for i, cell in enumerate(row) if i not in typed and is_number(cell)
-    ]
-    # Programs that put commas or spaces between fields do not put points between thousands.
-    point = head.separator in ", " or any(re.fullmatch(SETTLES_POINT, cell) for cell in numbers)
-    point = point and options.decimal != "," and not any("," in cell for cell in numbers)
-
+    decimal = _decimal_mark(head, typed, options.decimal)
     split = None
-    if head.separator != " " and not any(f'{head.separator} "' in line for line in first_lines):
-        floats = _plain_columns(head) - typed if point else set()
-        split = _split_evenly(file, head, lines, floats)
-        if split is None and floats:
-            split = _split_evenly(file, head, lines, set())
+    # Polars takes a quote after a space for text, and can panic at a quote that is never closed.
+    spaced = head.separator != " " and any(f'{head.separator} "' in line for line in first_lines)
+    if not spaced and quotes % 2 == 0:
+        even = _single_spaced(file) if head.separator == " " else file
+        if decimal and decimal != head.separator:
+            split = _split_evenly(even, head, lines, _plain_columns(head, decimal) - typed, decimal)
+        split = split or _split_evenly(even, head, lines, set(), ".")
     frame, places = split or _split_unevenly(file, head)
-    return Cells(frame, head.header, places, decimal="." if point else None)
+    return Cells(frame, head.header, places, decimal=decimal, units=head.layout.units)
+
+
+def _decimal_mark(head: _Head, typed: set[int], stated: str | None) -> str | None:
+    """The decimal mark, if the first rows settle it and do not use the other mark at all."""
+    cells = (cell for row in head.data for index, cell in enumerate(row) if index not in typed)
+    numbers = [cell.strip() for cell in cells if is_number(cell)]
+    for mark, other in (".,", ",."):
+        if stated != other and not any(other in cell for cell in numbers):
+            # Programs that put commas or spaces between fields do not put points between thousands.
+            given = stated == mark or (mark == "." and head.separator in ", ")
+            if given or any(re.fullmatch(SETTLES_POINT, cell.replace(mark, ".")) for cell in numbers):
+                return mark
+    return None
 
 
 def _blocks(file: BinaryIO) -> Iterator[bytes]:
@@ -81,17 +95,18 @@ def _blocks(file: BinaryIO) -> Iterator[bytes]:
         yield block + file.read(1) if block.endswith(b"\r") else block
 
 
-def _survey(file: BinaryIO) -> tuple[bool, int]:
-    """Whether Polars can take the file as it lies (ASCII, no NUL or lone CR), and how many lines it has."""
-    plain, lines, block = True, 0, b"\n"
+def _survey(file: BinaryIO) -> tuple[bool, int, int]:
+    """Whether the file needs no decoding (ASCII, no NUL or lone CR), and its counts of lines and quotes."""
+    plain, lines, quotes, block = True, 0, 0, b"\n"
     for block in _blocks(file):
         codes = np.frombuffer(block, np.int8)
         feeds = codes == ord("\n")
         lines += int(np.count_nonzero(feeds))
+        quotes += int(np.count_nonzero(codes == ord('"'))) if b'"' in block else 0
         plain = plain and bool(codes.min() > 0)
         if plain and b"\r" in block:
             plain = not ((codes[:-1] == ord("\r")) > feeds[1:]).any()
-    return plain, lines + (not block.endswith(b"\n"))
+    return plain, lines + (not block.endswith(b"\n")), quotes
 
 
 def _lines(file: BinaryIO) -> Iterator[str]:
@@ -103,10 +118,12 @@ def _lines(file: BinaryIO) -> Iterator[str]:
 
 
 def _first_lines(file: BinaryIO) -> list[str]:
-    lines: list[str] = []
-    for line in islice(_lines(file), HEAD_ROWS):
+    lines, filled, size = [], 0, 0
+    for line in islice(_lines(file), _MOST_COMMENT_LINES):
         lines.append(line)
-        if len(lines) >= 10 and file.tell() > _HEAD_BYTES:
+        if line.strip() and not is_comment(line):
+            filled, size = filled + 1, size + len(line)
+        if filled == HEAD_ROWS or (filled >= 10 and size > _HEAD_BYTES) or file.tell() > 10 * MAX_LINE_BYTES:
             break
     return lines
 
@@ -134,7 +151,7 @@ def _find_head(lines: list[str], named: Sequence[str], decimal: str | None) -> _
     if stated:
         return _split_head(["", *lines[1:]], stated[1], named)
     heads, failure = [], None
-    for separator in [mark for mark in _SEPARATORS if mark in text or mark == "\t"]:
+    for separator in [mark for mark in _SEPARATORS if mark in text or mark.isspace()]:
         try:
             heads.append(_split_head(lines, separator, named))
         except InputError as error:  # a wide line is one overlong field to the wrong separator
@@ -177,17 +194,29 @@ def _split_head(lines: list[str], separator: str, named: Sequence[str]) -> _Head
     return _Head(separator, layout, header, data, above)
 
 
-def _plain_columns(head: _Head) -> set[int]:
+def _single_spaced(file: BinaryIO) -> BinaryIO:
+    """The same lines, with one space between fields and none around them."""
+    spaced = io.BytesIO()
+    file.seek(0)
+    while block := file.read(2**20) + file.readline(MAX_LINE_BYTES):
+        lines = pl.Series([block.decode()]).str.replace_all(r"[ \t]{2,}|\t", " ")
+        spaced.write(
+            lines.item().replace("\r", "").replace(" \n", "\n").replace("\n ", "\n").strip(" ").encode()
+        )
+    return spaced
+
+
+def _plain_columns(head: _Head, decimal: str) -> set[int]:
     """The columns whose first cells Polars would read as numbers."""
-    plain = re.compile(f"({PLAIN})?").fullmatch
+    plain = re.compile(f"({PLAIN})?".replace(r"\.", f"[{decimal}]")).fullmatch
     rows = [row for row in head.data if len(row) == len(head.header)]
     return {index for index, cells in enumerate(zip(*rows, strict=True)) if all(map(plain, cells))}
 
 
 def _split_evenly(
-    file: BinaryIO, head: _Head, lines: int, floats: set[int]
+    file: BinaryIO, head: _Head, lines: int, floats: set[int], decimal: str
 ) -> tuple[pl.DataFrame, pl.Series] | None:
-    """None unless every line is blank or one whole row, with numbers in the `floats` columns."""
+    """None unless every line is blank or one whole row, with plain numbers in the `floats` columns."""
     width = len(head.header)
     file.seek(0)
     try:
@@ -195,6 +224,7 @@ def _split_evenly(
             file,
             has_header=False,
             separator=head.separator,
+            decimal_comma=decimal == ",",
             skip_lines=head.lines_above,
             schema={str(index): pl.Float64 if index in floats else pl.String for index in range(width)},
         )
@@ -202,21 +232,22 @@ def _split_evenly(
         return None
     if frame.height != lines - head.lines_above:
         return None
-    if frame[:, (extent(head.header) or width) - 1].has_nulls():  # Polars pads a short row without a word
-        mark = head.separator.encode()
-        marks = sum(
-            int(np.count_nonzero(np.frombuffer(block, np.uint8) == mark[0])) for block in _blocks(file)
-        )
-        marks -= sum(line.count(head.separator) for line in islice(_lines(file), head.lines_above))
-        marks -= sum(
-            int(text.str.count_matches(head.separator, literal=True).sum())
-            for text in frame
-            if text.dtype == pl.String
-        )
+    # Polars says nothing when it reads 1.500 as 1.5 among decimal commas, or when it pads a short row.
+    if decimal == "," and _count_outside_text(".", file, head, frame):
+        return None
+    if frame.to_series((extent(head.header) or width) - 1).has_nulls():
         filled = frame.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
-        if marks != filled * (width - 1):
+        if _count_outside_text(head.separator, file, head, frame) != filled * (width - 1):
             return None
     return frame, pl.int_range(head.lines_above + 1, lines + 1, dtype=pl.UInt32, eager=True)
+
+
+def _count_outside_text(mark: str, file: BinaryIO, head: _Head, frame: pl.DataFrame) -> int:
+    """How often the rows hold this character, other than within the cells that were kept as text."""
+    count = sum(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(mark)) for block in _blocks(file))
+    above = sum(line.count(mark) for line in islice(_lines(file), head.lines_above))
+    texts = (column for column in frame if column.dtype == pl.String)
+    return int(count) - above - sum(int(text.str.count_matches(mark, literal=True).sum()) for text in texts)
 
 
 def _split_unevenly(file: BinaryIO, head: _Head) -> tuple[pl.DataFrame, pl.Series]:

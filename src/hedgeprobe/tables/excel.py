@@ -69,4 +69,10 @@ def sheet_cells(grid: pl.DataFrame, named: Sequence[str]) -> Cells:
     """The table below the sheet's header."""
     layout = _layout(grid, named)
     rows = pl.int_range(layout.start + 1, grid.height + 1, dtype=pl.UInt32, eager=True)
-    return Cells(grid.slice(layout.start), (layout.names + [""] * grid.width)[: grid.width], rows, "row")
+    return Cells(
+        grid.slice(layout.start),
+        (layout.names + [""] * grid.width)[: grid.width],
+        rows,
+        "row",
+        units=layout.units,
+    )

@@ -1,15 +1,19 @@
 """Finds the header among a file's first rows, and the columns that the user named."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 
 from hedgeprobe.errors import InputError, unknown
 from hedgeprobe.tables.cells import is_comment, is_missing, is_number, is_value
 
 HEAD_ROWS = 200
 _MOST_UNIT_ROWS = 3
+# A date, and not a name or unit with a year in it.
+_DATED = re.compile(r"(?i)^\s*\d|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|q\d)")
 
 Row = list[str]
 
@@ -29,6 +33,7 @@ class Layout:
     names: Row
     start: int
     found: int = 0
+    units: Row = field(default_factory=list)
 
 
 def find_layout(rows: list[Row], named: Sequence[str]) -> Layout:
@@ -39,6 +44,8 @@ def find_layout(rows: list[Row], named: Sequence[str]) -> Layout:
     start, width, most = _first_data_row(rows), usual_width(rows), max(found, default=0)
     if most:
         candidates = [i for i in range(len(rows)) if found[i] == most]
+    elif rows and len(rows[0]) > 1 and rows[0] == ["", *map(str, range(len(rows[0]) - 1))]:
+        candidates = [0]  # how pandas heads an array
     else:
         first = rows[start] if start < len(rows) else []
         fields = extent(first) - (first[:1] == ["1"])  # R gives no name to its row numbers
@@ -56,14 +63,20 @@ def find_layout(rows: list[Row], named: Sequence[str]) -> Layout:
     header = rows.index(rows[max(candidates, key=rank)])  # files that were joined repeat their header
     if rows[header][0].strip() in ("#", "%") and len(rows[header]) == width:
         names[header] = rows[header]  # a column called #, and not a comment mark
-    return Layout([name.strip() for name in names[header]], _after_units(rows, header + 1), most)
+    start, units = _after_units(rows, header + 1)
+    return Layout([name.strip() for name in names[header]], start, most, units)
 
 
 def usual_width(rows: list[Row]) -> int:
     """The commonest number of fields in the rows that hold values."""
-    valued = [row for row in rows if any(map(is_value, row)) and not is_comment(row[0])]
-    widths = Counter(len(row) for row in reversed(valued or rows) if row)
+
+    widths = Counter(len(row) for row in _last_valued(rows) or reversed(rows) if row)
     return widths.most_common(1)[0][0] if widths else 0
+
+
+def _last_valued(rows: list[Row]) -> list[Row]:
+    valued = (row for row in reversed(rows) if any(map(is_value, row)) and not is_comment(row[0]))
+    return list(islice(valued, 20))
 
 
 def extent(row: Row) -> int:
@@ -73,7 +86,7 @@ def extent(row: Row) -> int:
 
 def _words(row: Row) -> int:
     return sum(
-        bool(cell.strip()) and not is_number(cell) and not (cell[0].isdigit() and is_value(cell))
+        bool(cell.strip()) and not is_number(cell) and not (is_value(cell) and _DATED.search(cell))
         for cell in row
     )
 
@@ -92,8 +105,8 @@ def _uncommented(row: Row) -> Row:
 
 def _first_data_row(rows: list[Row]) -> int:
     """The first row with values in most of the columns where the last rows have them."""
-    valued = [row for row in rows if any(map(is_value, row)) and not is_comment(row[0])]
-    width, last = usual_width(rows), valued[len(valued) // 2 :][-10:]
+    valued = _last_valued(rows)
+    width, last = usual_width(valued), valued[: (len(valued) + 1) // 2]
     counts = Counter(i for row in last for i, cell in enumerate(row) if is_value(cell))
     columns = [i for i, count in counts.items() if 2 * count > len(last)] or list(counts)
     for index, row in enumerate(rows):
@@ -104,30 +117,34 @@ def _first_data_row(rows: list[Row]) -> int:
     return len(rows)
 
 
-def _after_units(rows: list[Row], start: int) -> int:
-    """The first row from `start` that is not blank, a comment or units."""
-    units = 0
+def _after_units(rows: list[Row], start: int) -> tuple[int, Row]:
+    """The first row from `start` that is not blank, a comment or units; and the units."""
+    units: list[Row] = []
     for index, row in enumerate(rows[start:], start):
         if not _filled(row) or (is_comment(row[0]) and not any(map(is_number, row[1:]))):
             continue
-        if units == _MOST_UNIT_ROWS or not _is_units(row, rows[index + 1 : index + 21]):
-            return index
-        units += 1
-    return len(rows)
+        if len(units) == _MOST_UNIT_ROWS or not _is_units(row, rows[index + 1 : index + 21]):
+            return index, [cell for row in units for cell in row if cell.strip()]
+        units.append(row)
+    return len(rows), []
 
 
 def _is_units(row: Row, below: list[Row]) -> bool:
-    """Units have no value and no id that recurs below, and put a word or a dash above some values."""
-    if any(map(is_value, row)):
+    """Units have no value, and put a word or a dash above values. With an id, they need words above all."""
+    if _words(row) < _filled(row):
         return False
-    worded = False
+    over_values, has_id = [], False
     for index, cell in enumerate(row):
         column = [other[index] for other in below if index < len(other)]
         if any(map(is_value, column)):
-            worded |= not is_missing(cell) or cell.strip() == "-"
-        elif not is_missing(cell) and cell in column:
-            return False
-    return worded
+            over_values.append(cell.strip())
+        elif not is_missing(cell) and not re.match(r"(?i)\s*([(\[]|unit|einheit)", cell):
+            if cell in column:
+                return False
+            has_id = True
+    if has_id and any(map(is_missing, over_values)):
+        return False
+    return any(cell == "-" or not is_missing(cell) for cell in over_values)
 
 
 def name_key(name: str) -> str:

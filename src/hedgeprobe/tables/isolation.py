@@ -34,7 +34,11 @@ def read_apart(kind: str, path: Path, named: Sequence[str], options: ReadOptions
                 timeout=unpacking_seconds(size),
                 # Few threads, because their stacks count against the limit on memory.
                 env=os.environ
-                | {"POLARS_MAX_THREADS": str(min(4, pl.thread_pool_size())), "OPENBLAS_NUM_THREADS": "1"},
+                | {
+                    "POLARS_MAX_THREADS": str(min(4, pl.thread_pool_size())),
+                    "OPENBLAS_NUM_THREADS": "1",
+                    "RUST_BACKTRACE": "0",
+                },
             )
         except subprocess.TimeoutExpired as error:
             raise InputError(

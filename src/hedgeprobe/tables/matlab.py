@@ -74,7 +74,7 @@ def _arrays(variables: Mapping[str, Any], size: int, prefix: str = "") -> Iterat
 
 def _length(lengths: Mapping[str, int], named: Sequence[str]) -> int:
     """The length of the named columns, or else the one that holds most of the data."""
-    chosen = {}
+    chosen: dict[str, int] = {}
     for name in named:
         matches = (
             [name] if name in lengths else [other for other in lengths if name_key(other) == name_key(name)]

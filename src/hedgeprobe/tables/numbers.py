@@ -30,8 +30,10 @@ _REWRITES = (
     (r"\s?%$", "e-2"),
 )
 _SPACED = r"^[-+]?[1-9][0-9]{0,2}([\s'][0-9]{3})+([.,][0-9]*)?(e-2)?$"
-# Also a number with a unit or a sign beside it, since a column of those is not one to pass over in silence.
-_NUMBERLIKE = r"^[-+(~<>]?\s?([0-9]*[.,][0-9]+\s?|[0-9]+\s)[\p{L}°/*]{1,4}$|^[~<>]\s?[-0-9.,]+$"
+# Numbers with units, bounds and spreadsheet errors. A column of those must not pass for text.
+_NUMBERLIKE = (
+    r"^[-+(~<>]?\s?([0-9]*[.,][0-9]+\s?|[0-9]+\s)[\p{L}°/*]{1,4}$|^[~<>]\s?[-0-9.,]+$|^#[A-Z/0]+[!?]$"
+)
 _MAYBE_NUMBER = r"^[^\p{L}0-9]*\d[\d.,'\s\u2019]*([eEdD][-+]?\d+)?[^\d]{0,6}$"
 
 

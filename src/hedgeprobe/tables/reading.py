@@ -74,7 +74,9 @@ class _Table:
         if cells.frame.is_empty():
             raise InputError("it has no rows of data.")
         header = pl.Series(cells.header, dtype=pl.String)
-        cells.header = clean_labels(header, guarded=cells.edited, missing=False).fill_null("").to_list()
+        cells.header = (
+            clean_labels(header, header, guarded=cells.edited, missing=False).fill_null("").to_list()
+        )
         self.chosen = {str(index): name for name, index in find_columns(cells.header, wanted).items()}
         self.names = {
             str(index): name or str(index + 1) for index, name in enumerate(cells.header)
@@ -84,17 +86,20 @@ class _Table:
 
     def read(self) -> pl.DataFrame:
         cells = self.cells
+        if units := [unit for unit in cells.units if unit.strip("-=: ")]:
+            log.warning("%s: took %s, below the header, for units.", self.label, shown(", ".join(units)))
         if cells.edited:
             drop_blank_rows(cells)
             drop_footer(cells, self.label)
-        cells.frame = cells.frame.with_columns(self._labels(key) for key in self.ids + self.times)
-        self._drop_totals(labelled_totals(cells.frame, self.ids, self.times))
+        for key in self.ids + self.times:
+            self._clean_labels(key)
+        self._drop_totals(labelled_totals(cells, self.ids, self.times))
         if cells.frame.is_empty():
             raise InputError("it has no rows of data.")
         try:
             self._read_numbers()
             for key in self.times:
-                time_values(cells.frame[key], self.options.day_first)
+                self._check_times(key)
             keys = [key for key in cells.frame.columns if self._is_kept(key)]
         except CellError as error:
             place = f"{cells.place(error.row)}, column {self.names[error.column]!r}"
@@ -105,16 +110,27 @@ class _Table:
                 raise repeated(self.names[key], int(first), int(key))
         return pl.DataFrame([cells.frame[key].alias(self.names[key]) for key in keys])
 
-    def _labels(self, key: str) -> pl.Series:
+    def _clean_labels(self, key: str) -> None:
         """An id is text in every format, so that a series is the same series in each."""
-        column = self.cells.frame[key]
-        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
-            raise InputError(f"column {self.names[key]!r} holds {column.dtype} values, not ids or times.")
-        if column.dtype.is_temporal() or (key in self.times and column.dtype.is_numeric()):
-            return column
-        if column.dtype.is_float():
-            return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        return clean_labels(column.cast(pl.String), guarded=self.cells.edited, missing=key in self.times)
+        cells, dtype = self.cells, self.cells.frame[key].dtype
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+            raise InputError(f"column {self.names[key]!r} holds {dtype} values, not ids or times.")
+        if dtype.is_temporal() or (key in self.times and dtype.is_numeric()):
+            return
+        if dtype.is_float():
+            cells.replace(cells.frame[key].fill_nan(None).cast(pl.String).str.strip_suffix(".0"))
+        elif dtype != pl.String:
+            cells.replace(cells.frame[key].cast(pl.String))
+        column = cells.frame[key]
+        clean = clean_labels(column, cells.distinct(key), guarded=cells.edited, missing=key in self.times)
+        if clean is not column:
+            cells.replace(clean)
+
+    def _check_times(self, key: str) -> None:
+        try:
+            time_values(self.cells.distinct(key), self.options.day_first)
+        except CellError:  # either the row is wanted, or the fault was in a row since dropped
+            time_values(self.cells.frame[key], self.options.day_first)
 
     def _drop_totals(self, rows: pl.Series) -> None:
         if count := rows.sum():
@@ -153,7 +169,7 @@ class _Table:
                 if key not in self.times:
                     read.append(values)
                 elif values.ne_missing(cells.frame[key].cast(pl.Float64, strict=False)).any():
-                    read.append(values.cast(pl.String).str.strip_suffix(".0"))
+                    cells.replace(values.cast(pl.String).str.strip_suffix(".0"))
         cells.frame = cells.frame.with_columns(read)
         self._drop_totals(totals)
 

@@ -1,6 +1,7 @@
 """Takes out what people and programs leave around the data: blank rows, remarks, padding."""
 
 import logging
+import re
 import unicodedata
 
 import polars as pl
@@ -51,6 +52,8 @@ def drop_footer(cells: Cells, label: str) -> None:
             or (first.head(height - 1) == first[height - 1]).any()
         ):
             break
+        if len(row) == 1 and re.fullmatch(r"[\w.-]+", row[0]) and not is_value(first[0] or ""):
+            break  # one more id
         height -= 1
         if not is_comment(row[0]):
             log.warning(
@@ -64,13 +67,13 @@ def _is_lone_value(cell: str) -> bool:
     return is_value(cell) and sum(map(str.isalpha, cell)) <= 9 and ": " not in cell
 
 
-def clean_labels(column: pl.Series, *, guarded: bool, missing: bool) -> pl.Series:
+def clean_labels(column: pl.Series, distinct: pl.Series, *, guarded: bool, missing: bool) -> pl.Series:
     """Ids or times as typed, less padding, with accents stored one way and null for an empty cell.
 
     `guarded` takes off the apostrophe that `write_table` puts on. `missing` reads NA and its like as null.
     """
     suspect = (r"^[^0-9]" if missing else r"^[' ]") + r"| $|[^ -~]|^$"
-    odd = column.filter(column.str.contains(suspect)).unique()
+    odd = distinct.filter(distinct.str.contains(suspect)).unique()
     if odd.is_empty():
         return column
     clean = pl.Series([unicodedata.normalize("NFC", text) for text in odd.str.strip_chars()], dtype=pl.String)

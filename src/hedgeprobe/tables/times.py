@@ -63,6 +63,7 @@ def _from_labels(series: "nw.Series[Any]", name: str, day_first: bool | None) ->
     """Text, categories, periods and Python objects. Only distinct values are parsed."""
     import polars as pl
 
+    from hedgeprobe.tables.cells import repeats
     from hedgeprobe.tables.dates import read_stamps
 
     if series.implementation.is_pandas_like():
@@ -73,8 +74,7 @@ def _from_labels(series: "nw.Series[Any]", name: str, day_first: bool | None) ->
     else:
         labels, codes = series.to_polars(), None
         labels = labels.dt.to_string("%H:%M:%S%.f") if labels.dtype == pl.Time else labels.cast(pl.String)
-        # Stamps that never repeat gain nothing from being told apart first.
-        if labels.approx_n_unique() < len(labels) / 2:
+        if repeats(labels):
             texts, labels = labels, labels.unique(maintain_order=True)
             codes = texts.cast(pl.Enum(labels)).to_physical().to_numpy()
     try:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from hedgeprobe.tables.cells import is_value
+from hedgeprobe.tables.cells import Cells, is_number, is_value
 
 _TOTAL = (
     "(sub-?)?totals?|sums?|totale|totaal|totalt|(zwischen)?summe|gesamt(summe|ergebnis)?|insgesamt|somme|suma|"
@@ -24,18 +24,26 @@ def is_total_label(cell: str) -> bool:
     return len(cell) < 200 and re.match(_LABEL, cell) is not None
 
 
-def labelled_totals(frame: pl.DataFrame, ids: Sequence[str], times: Sequence[str]) -> pl.Series:
+def labelled_totals(cells: Cells, ids: Sequence[str], times: Sequence[str]) -> pl.Series:
     """Marks the rows labelled as totals. A series may be called Total, but its rows have times, or recur."""
+    frame = cells.frame
     totals = pl.repeat(False, frame.height, eager=True)
-    for name in dict.fromkeys([*frame.columns[:_LABEL_COLUMNS], *ids, *times]):
-        column = frame[name]
-        if column.dtype != pl.String or not (labelled := column.str.contains(_LABEL).fill_null(False)).any():
+    for index, (name, column) in enumerate(zip(frame.columns, frame, strict=True)):
+        if column.dtype != pl.String:
             continue
-        if name in times:
+        values = [cell for cell in column.head(5) if cell and name not in ids and is_value(cell)]
+        is_time = name in times or (values and not any(map(is_number, values)))
+        if (
+            not (is_time or name in ids or index < _LABEL_COLUMNS)
+            or not cells.distinct(name).str.contains(_LABEL).any()
+        ):
+            continue
+        labelled = column.str.contains(_LABEL).fill_null(False)
+        if is_time:
             totals |= labelled
-        elif name not in ids and any(map(is_value, column.drop_nulls().head(3))):
+        elif values:
             # Where a value belongs, a label must open its row. Further in, it is a stray word.
-            for earlier in frame.columns[: frame.get_column_index(name)]:
+            for earlier in frame.columns[:index]:
                 labelled &= frame[earlier].is_null()
             totals |= labelled
         elif times:
@@ -85,7 +93,8 @@ def _chance_of_sum(column: pl.Series, claimed: float) -> float | None:
     exact = abs(total - claimed) <= 1e-9 * abs(claimed)
     if not (exact or towers or slack < 1e-4 * abs(claimed)):
         return None
-    return min(1.0, (step if exact else slack) / min(abs(claimed), others[-1])) * (0.005 if towers else 1.0)
+    width = min(step, _last_digit(others[-1])) if exact else slack
+    return min(1.0, width / min(abs(claimed), others[-1])) * (0.005 if towers else 1.0)
 
 
 def _last_digit(value: float) -> float:
