@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.io import savemat
 
 from hedgeprobe.errors import InputError
-from hedgeprobe.tables import isolation
+from hedgeprobe.tables.formats import isolation
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ import polars as pl
 from hedgeprobe.errors import InputError
 from hedgeprobe.tables.cells import Cells, is_number, is_value
 from hedgeprobe.tables.faults import CellError, shown
+from hedgeprobe.tables.formats.sources import load_cells
 from hedgeprobe.tables.header import Wanted, extent, find_columns, repeated
 from hedgeprobe.tables.numbers import NumberColumn, as_numbers, usual_mark
 from hedgeprobe.tables.options import ReadOptions
-from hedgeprobe.tables.sources import load_cells
 from hedgeprobe.tables.tidying import clean_labels, drop_blank_rows, drop_footer
 from hedgeprobe.tables.times import time_values
 from hedgeprobe.tables.totals import labelled_totals, sums_the_rest

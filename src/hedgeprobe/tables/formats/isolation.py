@@ -60,11 +60,11 @@ def unpack(
 ) -> pl.DataFrame:
     """The child's work."""
     if kind == "Excel":
-        from hedgeprobe.tables.excel import read_sheet
+        from hedgeprobe.tables.formats.excel import read_sheet
 
         return read_sheet(path, named, sheet, decimal or ".")
     if kind == "MATLAB":
-        from hedgeprobe.tables.matlab import read_variables
+        from hedgeprobe.tables.formats.matlab import read_variables
 
         return read_variables(path, named, sheet)
     table = pl.scan_parquet(path, glob=False, hive_partitioning=False)

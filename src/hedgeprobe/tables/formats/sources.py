@@ -11,7 +11,7 @@ import polars as pl
 
 from hedgeprobe.errors import InputError
 from hedgeprobe.tables.cells import Cells, by_position
-from hedgeprobe.tables.delimited import read_delimited
+from hedgeprobe.tables.formats.delimited import read_delimited
 from hedgeprobe.tables.header import Wanted
 from hedgeprobe.tables.limits import check_bytes
 from hedgeprobe.tables.options import ReadOptions
@@ -59,8 +59,8 @@ def load_cells(source: str | Path, label: str, wanted: Wanted, options: ReadOpti
         if kind is None:
             return read_delimited(file, label, wanted, options)
 
-        from hedgeprobe.tables.excel import sheet_cells
-        from hedgeprobe.tables.isolation import read_apart
+        from hedgeprobe.tables.formats.excel import sheet_cells
+        from hedgeprobe.tables.formats.isolation import read_apart
 
         frame = read_apart(kind, path, wanted.named, options)
     if kind == "Excel":

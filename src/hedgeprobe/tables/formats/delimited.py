@@ -13,7 +13,7 @@ import polars as pl
 
 from hedgeprobe.errors import InputError
 from hedgeprobe.tables.cells import Cells, is_comment, is_missing, is_number, is_value
-from hedgeprobe.tables.decoding import as_utf8
+from hedgeprobe.tables.formats.decoding import as_utf8
 from hedgeprobe.tables.header import (
     HEAD_ROWS,
     Layout,
