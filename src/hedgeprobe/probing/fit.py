@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgeprobe.kernels.jit import Floats, Ints
-from hedgeprobe.kernels.probing.regression import INPUTS, OUTPUT, run_forward, run_through_poles
+from hedgeprobe.kernels.probing.regression import INPUTS, OUTPUT, propagate, simulate
 
 MEMORY = 64  # the longest lag
 RESPONSE_STEPS = 400
@@ -56,9 +56,10 @@ class Fit:
 
     def forecast(self, past: Floats, inputs: Floats) -> tuple[Floats, Floats]:
         """The outputs under these future inputs, (n_inputs, steps), and the regressors along the way."""
-        signals = extended(past, inputs)
+        signals = np.ones((len(past), MEMORY + inputs.shape[1]))
+        signals[:, :MEMORY], signals[INPUTS:, MEMORY:] = past, inputs
         regressors = np.empty((inputs.shape[1], len(self.terms)))
-        run_forward(self.terms, self.coefficients, signals, regressors)
+        simulate(self.terms, self.coefficients, signals, regressors)
         return signals[OUTPUT, MEMORY:], regressors
 
     def regressors(self, signals: Floats) -> Floats:
@@ -70,7 +71,7 @@ class Fit:
         """How one unit of noise in the equation shows in the outputs that follow."""
         echo = np.zeros((steps, 1))
         echo[0] = 1.0
-        run_through_poles(self.terms, self.coefficients, echo)
+        propagate(self.terms, self.coefficients, echo)
         return echo[:, 0]
 
     @cached_property
@@ -94,17 +95,9 @@ class Fit:
         for j in range(self.n_inputs):
             signals = np.zeros((INPUTS + self.n_inputs, MEMORY + RESPONSE_STEPS))
             signals[INPUTS + j, MEMORY] = 1.0
-            run_forward(terms, coefficients, signals, regressors[j])
+            simulate(terms, coefficients, signals, regressors[j])
             outputs[j] = signals[OUTPUT, MEMORY:]
             derivatives = regressors[j].copy()
-            run_through_poles(terms, coefficients, derivatives)
+            propagate(terms, coefficients, derivatives)
             weight += derivatives.T @ derivatives
         return Response(outputs, regressors, weight, float(np.vdot(weight, self.covariance)))
-
-
-def extended(past: Floats, inputs: Floats) -> Floats:
-    """The signals of the past, followed by these inputs and by room for the outputs."""
-    signals = np.ones((len(past), MEMORY + inputs.shape[1]))
-    signals[:, :MEMORY] = past
-    signals[INPUTS:, MEMORY:] = inputs
-    return signals

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hedgeprobe.kernels.jit import Floats
-from hedgeprobe.kernels.probing.limits import confine
+from hedgeprobe.kernels.probing.limits import HIGH, LOW, confine
 from hedgeprobe.probing.guard import Guard
 from hedgeprobe.probing.log import Log
 from hedgeprobe.probing.one_step import OneStep
@@ -66,16 +66,16 @@ class Learners:
 
     def choose(self, previous: Floats, step: int) -> Floats:
         box = self._limits.box_after(previous)
-        if self.surrogate is None:
+        if self.guard is None:
             u = self.strategy.propose(box, previous, step)
         else:
-            if self.guard:
-                self.guard.check()
+            self.guard.check()
             with np.errstate(all="ignore"):  # a wild early model overflows, which reads as unsafe
-                u = self.strategy.propose(self.guard.narrowed(box) if self.guard else box, previous, step)
-                if self.guard:
-                    confine(u, box)
-                    u = self.guard.admit(u, box)
+                u = self.strategy.propose(
+                    np.clip(self.guard.boldness.box, box[LOW], box[HIGH]), previous, step
+                )
+                confine(u, box)
+                u = self.guard.admit(u, box)
         confine(u, box)
         return u
 

@@ -17,6 +17,7 @@ from hedgeprobe.probing.search import Problem
 from hedgeprobe.probing.surrogate import Surrogate
 
 _EXPLORING = 32  # steps of random input before the first plan
+_WARY = 400  # steps for which a plan, which builds up outputs, waits for a firm model of the limited ones
 _REPLAN = 8
 _LOOKAHEAD = 48  # steps beyond the dead time
 _LONGEST, _PLANNED_VALUES = 112, 256
@@ -36,9 +37,10 @@ class Planner:
         self.plan = np.zeros((surrogate.n_inputs, self._columns))
 
     def propose(self, box: Floats, previous: Floats, step: int) -> Floats:
-        boldness = np.ones(len(previous)) if self._guard is None else self._guard.boldness
+        boldness = np.ones(len(previous)) if self._guard is None else self._guard.boldness.share
         if step % _REPLAN == 0:
-            self.plan[:] = self._replan(self._limits.scaled(previous), boldness, step)
+            with np.errstate(all="ignore"):  # a wild model may overflow, and then the plan is to rest
+                self.plan[:] = np.nan_to_num(self._replan(self._limits.scaled(previous), boldness, step))
         return self._limits.unscaled(boldness * self.plan[:, step % _REPLAN])
 
     def _replan(self, previous: Floats, boldness: Floats, step: int) -> Floats:
@@ -48,7 +50,7 @@ class Planner:
         longest = min(3 + step // 64, 24) if self._guard else 24
         plan = np.hstack([self.plan[:, _REPLAN:], self._random_plan(self._reach, longest)[:, -_REPLAN:]])
         fits = self._useful_fits()
-        if not fits:
+        if not fits or (self._guard and step < _WARY and not self._guard.is_firm()):
             return self._random_plan(self._reach, longest, between=0.2) if step % _EXPLORING == 0 else plan
 
         reach = self._reach

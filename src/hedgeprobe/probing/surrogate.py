@@ -10,7 +10,7 @@ import numpy as np
 
 from hedgeprobe.errors import InputError
 from hedgeprobe.kernels.jit import Floats
-from hedgeprobe.kernels.probing.regression import CONSTANT, INPUTS, OUTPUT, accumulate, select
+from hedgeprobe.kernels.probing.regression import CONSTANT, INPUTS, OUTPUT, PERFECT, accumulate, select, widen
 from hedgeprobe.probing.fit import MEMORY, Fit
 from hedgeprobe.probing.limits import InputLimits
 
@@ -40,7 +40,7 @@ class Surrogate:
         self._grams, self._table = np.zeros((n_outputs, size, size)), np.zeros((size, size))
         self._counts = [0.0] * n_outputs
         self._signals = np.ones((n_outputs, INPUTS + self.n_inputs, 2 * _KEPT))
-        self._fits: dict[int, Fit | None] = {}
+        self._fits: dict[tuple[int, bool], Fit | None] = {}
         self.origin = np.full(n_outputs, np.nan)
         self._signals[:, OUTPUT:] = 0.0
         self._now = _KEPT
@@ -112,27 +112,26 @@ class Surrogate:
         steps = min(steps, max(self._usable[i], 0), _KEPT - MEMORY)
         return self._signals[i, :, self._now - MEMORY - steps : self._now]
 
-    def fit(self, i: int) -> Fit | None:
-        """The model of one output, or None while there are too few samples."""
-        if i not in self._fits:
-            self._fits[i] = self._select(i) if self._counts[i] >= 6 else None
-        return self._fits[i]
+    def fit(self, i: int, cautious: bool = False) -> Fit | None:
+        """The model of one output, or None while there are too few samples.
 
-    def _select(self, i: int) -> Fit | None:
-        table, chosen = self._table, np.zeros(len(self._terms) - 1, np.int64)
-        select(self._grams[i], self._counts[i], self._terms, table, chosen)
-        kept = np.flatnonzero(chosen)
-        dof = self._counts[i] - len(kept)
-        variance = max(table[-1, -1], 1e-13 * self._grams[i, -1, -1]) / dof
+        A cautious model also allows for lags that are too small to have been chosen. Sensor noise makes many.
+        """
+        if (i, cautious) not in self._fits:
+            self._fits[i, cautious] = self._select(i, cautious) if self._counts[i] >= 6 else None
+        return self._fits[i, cautious]
+
+    def _select(self, i: int, cautious: bool) -> Fit:
+        gram, table, chosen = self._grams[i], self._table, np.zeros(len(self._terms) - 1, np.int64)
+        select(gram, self._counts[i], self._terms, table, chosen)
+        dof = self._counts[i] - chosen.sum()
+        variance = max(table[-1, -1], PERFECT * gram[-1, -1]) / dof
+        if cautious:
+            widen(gram, self._terms, table, chosen)
+        kept = chosen.nonzero()[0]
         rows = table[kept]
-        return Fit(
-            self._terms[kept],
-            rows[:, -1].copy(),
-            -variance * rows.take(kept, 1),
-            variance,
-            dof,
-            self.n_inputs,
-        )
+        covariance = -variance * rows.take(kept, axis=1)
+        return Fit(self._terms[kept], rows[:, -1].copy(), covariance, variance, dof, self.n_inputs)
 
     @property
     def error(self) -> float:

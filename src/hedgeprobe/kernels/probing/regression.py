@@ -7,7 +7,7 @@ was applied just before it.
 
 import math
 
-from hedgeprobe.kernels.jit import FUSED, Floats, Ints, driver, step
+from hedgeprobe.kernels.jit import Floats, Ints, driver, step
 from hedgeprobe.kernels.probing.sweep import toggle
 
 CONSTANT, OUTPUT, INPUTS = 0, 1, 2
@@ -16,8 +16,10 @@ CONSTANT, OUTPUT, INPUTS = 0, 1, 2
 # pass by luck, so it must add more.
 _NEIGHBOUR_PRICE = 7.0
 _STRANGER_PRICE = 14.0
+_LEADING, _TRAILING = 4, 12
+_DOUBTED = -1
 _COLLINEAR = 1e-11
-_PERFECT = 1e-13
+PERFECT = 1e-13
 
 
 @driver
@@ -40,7 +42,7 @@ def _is_new(table: Floats, gram: Floats, chosen: Ints, k: int) -> bool:
 def _has_neighbour(terms: Ints, chosen: Ints, k: int, direction: int, reach: int) -> bool:
     for distance in range(1, reach + 1):
         other = k + direction * distance
-        if 0 <= other < len(chosen) and chosen[other] and terms[other, 0] == terms[k, 0]:
+        if 0 <= other < len(chosen) and chosen[other] > 0 and terms[other, 0] == terms[k, 0]:
             return True
     return False
 
@@ -49,7 +51,7 @@ def _has_neighbour(terms: Ints, chosen: Ints, k: int, direction: int, reach: int
 def _best_move(table: Floats, gram: Floats, terms: Ints, chosen: Ints, spare: float) -> int:
     """The term whose entry or exit most improves the penalised likelihood, or -1."""
     last = len(chosen)
-    floor = _PERFECT * gram[last, last]
+    floor = PERFECT * gram[last, last]
     error = max(table[last, last], floor)
     best, best_gain = -1, 1e-6
     for k in range(1, last):
@@ -100,7 +102,28 @@ def select(gram: Floats, count: float, terms: Ints, table: Floats, chosen: Ints)
             spare -= 1
 
 
-@step
+@driver
+def widen(gram: Floats, terms: Ints, table: Floats, chosen: Ints) -> None:
+    """After `select`, let in every lag of the output, and the lags of each input around its chosen ones.
+
+    Each gets a normal prior about as wide as the standard error with which it was turned down.
+    """
+    last = len(chosen)
+    for k in range(last):
+        is_output = terms[k, 0] == OUTPUT
+        near = _has_neighbour(terms, chosen, k, -1, _TRAILING) or _has_neighbour(
+            terms, chosen, k, 1, _LEADING
+        )
+        if (is_output or near) and _is_new(table, gram, chosen, k):
+            table[k, k] *= 2.0 if is_output else 1.3
+            chosen[k] = _DOUBTED
+    for k in range(last):
+        if chosen[k] == _DOUBTED:
+            chosen[k] = 0
+            toggle(table, chosen, k)
+
+
+@driver
 def simulate(terms: Ints, coefficients: Floats, signals: Floats, regressors: Floats) -> None:
     """Fill in the output over the last columns, one for each row of `regressors`, and those rows too."""
     first = signals.shape[1] - len(regressors)
@@ -112,21 +135,12 @@ def simulate(terms: Ints, coefficients: Floats, signals: Floats, regressors: Flo
         signals[OUTPUT, first + t] = output
 
 
-@step(math=FUSED)
+@driver
 def propagate(terms: Ints, coefficients: Floats, columns: Floats) -> None:
     """Pass each column through 1/A. Regressors become the output's derivatives by the coefficients."""
     for t in range(len(columns)):
         for p in range(len(terms)):
             if terms[p, 0] == OUTPUT and terms[p, 1] <= t:
-                for q in range(columns.shape[1]):
-                    columns[t, q] += coefficients[p] * columns[t - terms[p, 1], q]
-
-
-@driver
-def run_forward(terms: Ints, coefficients: Floats, signals: Floats, regressors: Floats) -> None:
-    simulate(terms, coefficients, signals, regressors)
-
-
-@driver
-def run_through_poles(terms: Ints, coefficients: Floats, columns: Floats) -> None:
-    propagate(terms, coefficients, columns)
+                target, source, pole = columns[t], columns[t - terms[p, 1]], coefficients[p]
+                for q in range(len(target)):
+                    target[q] += pole * source[q]

@@ -1,0 +1,68 @@
+"""Where one limited output may go under given inputs."""
+
+import math
+
+import numpy as np
+
+from hedgeprobe.kernels.jit import Floats
+from hedgeprobe.kernels.probing.regression import INPUTS, OUTPUT, propagate
+from hedgeprobe.probing.fit import MEMORY, Fit
+from hedgeprobe.probing.surrogate import Surrogate
+
+_RECENT, _LATEST, _REHEARSED = 24, 6, 96
+
+
+class Outlook:
+    """A band around the forecast: Student's t on the noise, plus the model's uncertainty to first order.
+
+    Three checks on the recent past guard against a wrong model. Large one-step errors raise the noise, a
+    sudden run of them on one side shifts the forecast, and a poor free run widens the band.
+    """
+
+    def __init__(self, surrogate: Surrogate, i: int, fit: Fit, limits: Floats, normal: float, steps: int):
+        self.fit, self._past = fit, surrogate.past(i)
+        self._lowest, self._highest = (limits - surrogate.origin[i]).tolist()
+        recent = surrogate.past(i, _RECENT)
+        errors = recent[OUTPUT, MEMORY:] - fit.regressors(recent) @ fit.coefficients
+        self.variance = max(fit.variance, errors @ errors / max(len(errors), 1))
+        echo = fit.echo(steps + MEMORY)
+        squares = echo * echo
+        bridged = sum(squares[k : k + steps] for k in surrogate.missed(i))
+        self._noise = self.variance * (squares[:steps].cumsum() + bridged)
+        bias = errors[-_LATEST:].sum() / _LATEST
+        self._shift = (
+            bias * echo[:steps].cumsum() if bias**2 * _LATEST > 12 * fit.variance else np.zeros(steps)
+        )
+        self._deviations = student_quantile(normal, fit.dof) * self._surprise(surrogate.past(i, _REHEARSED))
+
+    def _surprise(self, signals: Floats) -> float:
+        """How many times worse than the noise explains, with some slack, the model runs freely over the past."""
+        steps, worst = signals.shape[1] - MEMORY, 1.0
+        for first in (0, steps // 2) if steps > _RECENT else ():
+            future = signals[:, first + MEMORY :]
+            outputs, _ = self.fit.forecast(signals[:, first : first + MEMORY], future[INPUTS:])
+            errors = future[OUTPUT] - outputs
+            worst = max(worst, errors @ errors / (1.5 * self._noise[: len(errors)].sum()))
+        return math.sqrt(worst)
+
+    def excess(self, inputs: Floats) -> Floats:
+        """How far the band reaches past the nearer limit at each step, under these inputs."""
+        fit = self.fit
+        outputs, derivatives = fit.forecast(self._past, inputs)
+        propagate(fit.terms, fit.coefficients, derivatives)
+        doubt = abs(np.vecdot(derivatives @ fit.covariance, derivatives))
+        outputs = outputs + self._shift
+        band = self._deviations * np.sqrt(self._noise + doubt)
+        return np.maximum(self._lowest - outputs, outputs - self._highest) + band
+
+    def room(self, inputs: Floats) -> Floats:
+        """How far the output could fall and rise at each step, with a typical allowance for the model."""
+        steps = inputs.shape[1]
+        outputs = self.fit.stable.forecast(self._past, inputs)[0] + self._shift[:steps]
+        band = self._deviations * np.sqrt(self._noise[:steps] * (1 + len(self.fit.terms) / self.fit.dof))
+        return np.array([outputs - self._lowest, self._highest - outputs]) - band
+
+
+def student_quantile(normal: float, dof: float) -> float:
+    """Student's quantile at the level of this normal one, by Wallace's approximation."""
+    return math.sqrt(dof * math.expm1(min((normal * (8 * dof + 3) / (8 * dof + 1)) ** 2 / dof, 100)))
