@@ -9,7 +9,7 @@ from hedgeprobe.papers import STUDIES
 def test_writes_the_page_the_figure_and_its_numbers(cli, tmp_path):
     folder = tmp_path / "new" / "results"
     run = cli("reproduce", "2014", "--out", folder)
-    headline = "Published claims that hold: 4 of 5 (1 failed, 0 inconclusive)."
+    headline = "4 of 5 published claims reproduce (1 failed, 0 inconclusive)."
     assert (run.code, run.out.splitlines()[-1]) == (0, headline)
     assert {path.name for path in folder.iterdir()} == {
         "2014-deterministic.csv",

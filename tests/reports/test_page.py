@@ -14,10 +14,10 @@ MARKUP = '"><script>alert(1)</script>'
 
 
 def test_users_text_stays_text_everywhere():
-    table = Table([MARKUP, MARKUP], [[MARKUP, Badge(MARKUP, "bad")]], MARKUP)
+    table = Table([MARKUP] * 3, [[MARKUP, Badge(MARKUP, "bad"), [MARKUP]]], MARKUP)
     html = Page(MARKUP, MARKUP, [Section(MARKUP, [MARKUP, table, Picture(b"png", MARKUP)])] * 3).html()
     assert "<script" not in html
-    assert html.count("&#34;&gt;&lt;script&gt;") == 3 + 3 * 10
+    assert html.count("&#34;&gt;&lt;script&gt;") == 3 + 3 * 12
 
 
 def test_a_saved_page_refers_to_nothing_outside_itself(tmp_path):

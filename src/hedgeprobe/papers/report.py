@@ -22,12 +22,13 @@ _BADGES = {
     Verdict.FAILS: Badge("fails", "bad"),
 }
 _METHOD = (
-    "Claims are paraphrased, and each verdict is computed from this run. A comparison holds when the "
+    "Claims are paraphrased, criteria are ours, and verdicts come from this run. A comparison holds when the "
     f"{CONFIDENCE:.0%} Student interval of the paired difference between runs lies on the claimed side, "
     "fails when it lies on the other, and is otherwise inconclusive. Exact results are simply compared. "
     f'"About equal" means within a factor {ALIKE}. Of several rivals, the best is the one compared. '
     "A claim is as strong as its weakest comparison. Brackets hold means over runs, and shading in the "
-    "figures is one standard error."
+    "figures is one standard error. Where a paper is silent the choices are ours, and a failure may be "
+    "due to them."
 )
 
 
@@ -47,13 +48,13 @@ def write_report(headline: str, results: Sequence["Result"], seed: int, folder: 
 
 def _overview(results: Sequence["Result"], seed: int) -> Section:
     rows = [
-        [str(result.study.year), claim.statement, _BADGES[claim.verdict]]
+        [f"{result.study.year} {result.study.name}", claim.statement, _BADGES[claim.verdict]]
         for result in results
         for claim in result.findings.claims
         if claim.published
     ]
     papers = [PAPERS[year] for year in dict.fromkeys(result.study.year for result in results)]
-    table = Table(["Paper", "Published claim", "Verdict"], rows)
+    table = Table(["Experiment", "Published claim", "Verdict"], rows)
     return Section("Verdicts", [table, f"{_METHOD} The seed was {seed}.", *papers])
 
 
@@ -78,9 +79,9 @@ def _claim_tables(claims: Sequence[Claim]) -> Iterator[Table]:
             yield Table([title, "Criterion and our result", "Verdict"], rows)
 
 
-def _evidence(claim: Claim) -> str:
+def _evidence(claim: Claim) -> list[str]:
     marks = {Verdict.HOLDS: "\N{CHECK MARK}", Verdict.INCONCLUSIVE: "?", Verdict.FAILS: "\N{BALLOT X}"}
-    return "\n".join(f"{marks[check.verdict]} {check.text}" for check in claim.checks)
+    return [f"{marks[check.verdict]} {check.text}" for check in claim.checks]
 
 
 def _save_chart(chart: Chart, folder: Path) -> Picture:

@@ -46,7 +46,7 @@ class Reproduction:
         claims = [claim for result in self.results.values() for claim in result.findings.claims]
         counts = Counter(claim.verdict for claim in claims if claim.published)
         return (
-            f"Published claims that hold: {counts[Verdict.HOLDS]} of {counts.total()} "
+            f"{counts[Verdict.HOLDS]} of {counts.total()} published claims reproduce "
             f"({counts[Verdict.FAILS]} failed, {counts[Verdict.INCONCLUSIVE]} inconclusive)."
         )
 

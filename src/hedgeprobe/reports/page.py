@@ -31,7 +31,7 @@ class Badge:
 
 @dataclass(frozen=True)
 class Table:
-    """Cells are text, numbers or badges. Columns of numbers align right, and NaN or None shows as a dash."""
+    """Cells are text, numbers, badges or lists of lines. Numbers align right; NaN and None show a dash."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
@@ -84,6 +84,7 @@ class Page:
         )
         templates.filters["cell"] = cell_text
         templates.tests["table"] = lambda block: isinstance(block, Table)
+        templates.tests["list"] = lambda cell: isinstance(cell, list)
         templates.tests["badge"] = lambda cell: isinstance(cell, Badge)
         return templates.get_template("page.html").render(page=self, version=__version__)
 

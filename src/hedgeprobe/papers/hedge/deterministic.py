@@ -102,7 +102,7 @@ def _judge(measured: Measurements) -> Findings:
             exchanged[:-1],
             False,
         ),
-        Claim("It also ends at the plotted regret.", exchanged[-1:], False),
+        Claim("Exchanged, FlipFlop also ends at the plotted regret.", exchanged[-1:], False),
     ]
     titles = ("the leader changes every round", "it never changes", "a lead of t^0.4", "a lead of t^0.6")
     panels = [

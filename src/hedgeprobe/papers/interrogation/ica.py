@@ -74,10 +74,10 @@ def _judge(measured: Measurements) -> Findings:
             [below(named(settled, name), named(settled, *RIVALS)) for name in (TAU_ZERO, JOINT)],
         ),
         Claim(
-            "Tau-zero separates them a little better than the joint rule.",
+            "Tau-zero separates the sources a little better than the joint rule.",
             [below(named(settled, TAU_ZERO), named(settled, JOINT))],
         ),
-        Claim("The distances are about those plotted.", list(as_plotted.values())),
+        Claim("The Amari distances are about those plotted.", list(as_plotted.values())),
     ]
     later = {name: runs[:, 1:] for name, runs in distances.items() if name != ZERO}
     panels = [

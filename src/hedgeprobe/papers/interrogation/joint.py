@@ -67,9 +67,11 @@ def _claims(errors: dict[str, Floats], moving: Floats, variant: str) -> list[Cla
         Claim(
             f"From about step 45 the joint rule beats the other one-step rules.{variant}", ahead, not variant
         ),
-        Claim(f"It ends slightly behind tau-zero with a late switch.{variant}", behind, not variant),
         Claim(
-            f"It plays corners to step 45, corners or zero to step 130, and then zero.{variant}",
+            f"The joint rule ends slightly behind tau-zero with a late switch.{variant}", behind, not variant
+        ),
+        Claim(
+            f"The joint rule plays corners to step 45, also zero to step 130, then only zero.{variant}",
             phases,
             not variant,
         ),

@@ -117,7 +117,7 @@ def _error_claims(measured: Measurements) -> list[Claim]:
             "From about step 50, D-optimal input learns the parameters best.",
             best_early + finally_below(D_OPTIMAL, *others),
         ),
-        Claim("A-optimal input catches up with it.", finally_alike(A_OPTIMAL, D_OPTIMAL)),
+        Claim("A-optimal input catches up with D-optimal input.", finally_alike(A_OPTIMAL, D_OPTIMAL)),
         Claim("Tau-zero falls behind after its switch.", finally_below(D_OPTIMAL, "25-zero", "75-zero")),
         Claim("Zero input cannot learn B.", unlearned),
         Claim(
@@ -126,7 +126,7 @@ def _error_claims(measured: Measurements) -> list[Claim]:
         ),
         Claim("D-optimal input also beats random binary input.", finally_below(D_OPTIMAL, BINARY), False),
         Claim(
-            "Most of its gain is amplitude: binary input ends about equal.",
+            "Most of the gain over uniform input is amplitude: binary input ends about equal.",
             finally_alike(BINARY, D_OPTIMAL),
             False,
         ),

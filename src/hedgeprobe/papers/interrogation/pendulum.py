@@ -117,17 +117,17 @@ def _judge(measured: Measurements) -> Findings:
             "D-optimal input explores more of the pendulum than uniform input, above the horizontal too.",
             beaten(UNIFORM, VISITED, UPPER),
         ),
-        Claim("It lowers the total prediction error further.", beaten(UNIFORM, DROP)),
+        Claim("D-optimal input also lowers the total prediction error further.", beaten(UNIFORM, DROP)),
         Claim(
             "The four published counts of domains come out, with friction on both joints.",
             as_published("both", D_OPTIMAL),
         ),
         Claim(
-            "They come out with friction on the arm alone and a local solver.",
+            "The four counts come out with friction on the arm alone and a local solver.",
             as_published("arm", LOCAL),
             False,
         ),
-        Claim("D-optimal input also explores more than random binary input.", beaten(BINARY, VISITED), False),
+        Claim("D-optimal input explores more than random binary input.", beaten(BINARY, VISITED), False),
     ]
     styles = looks(RANDOM) | {LOCAL: (SKY, "-")}
     panels = [
