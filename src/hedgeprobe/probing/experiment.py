@@ -46,6 +46,7 @@ class Experiment:
         sample falls outside them with probability at most `risk`. The plant must be stable and at rest
         inside them. Inputs grow from almost nothing over at least `opening` steps, which is a heuristic.
     accuracy: `done` turns true when `error` falls to this.
+    label: a name for the rig, so that a state is not resumed on another.
     past: an earlier log to start from, as (u, y), a list of such pairs or another experiment's `log`.
     start: the outputs before the first input, if they were measured.
     state: a file that journals every sample. If it holds this experiment already, the experiment resumes.
@@ -67,6 +68,7 @@ class Experiment:
         opening: int = 100,
         accuracy: float | None = None,
         dt: float | None = None,
+        label: str | None = None,
         past: Any = None,
         start: Any = None,
         state: PathLike | None = None,
@@ -74,7 +76,7 @@ class Experiment:
     ) -> None:
         inputs, one_step = InputLimits(input_limits, max_step, rest), as_one_step_options(strategy, options)
         self.settings = Settings(
-            n_outputs, inputs, strategy, seed, output_limits, risk, opening, dt, one_step
+            n_outputs, inputs, strategy, seed, output_limits, risk, opening, dt, label, one_step
         )
         self.accuracy = None if accuracy is None else as_number(accuracy, "accuracy", above=0, below=1)
         self.n_outputs, self.n_inputs = self.settings.n_outputs, len(inputs.rest)
@@ -191,8 +193,16 @@ class Experiment:
         from hedgeprobe.identification import identify
 
         if self._model is None or self._model[0] != len(self.log):
-            inputs, outputs = zip(*(pair for pair in self.log.recordings() if len(pair[0]) > 1), strict=True)
-            self._model = len(self.log), identify(list(inputs), list(outputs), dt=self.settings.dt)
+            recordings = [pair for pair in self.log.recordings() if len(pair[0]) > 1]
+            if not recordings:
+                raise InputError("There is no model yet, because the log is empty.")
+            options = self.settings.one_step
+            fixed = {name: getattr(options, name) for name in ("na", "nb", "link", "intercept")}
+            inputs, outputs = map(list, zip(*recordings, strict=True))
+            model = identify(
+                inputs, outputs, dt=self.settings.dt, **({} if self._link is IDENTITY else fixed)
+            )
+            self._model = len(self.log), model
         return self._model[1]
 
     @property
@@ -222,11 +232,12 @@ class Experiment:
     @classmethod
     def restore(cls, file: store.StateFile, link: Any = None) -> Self:
         """The experiment in an open state file. A custom `link` cannot be saved, so give it again."""
-        if file.settings.get("link") == "custom" and link is None:
-            raise InputError(f"{file.path} used a custom link. Pass the same pair of functions as link=.")
-        if not file.settings.keys().isdisjoint({"state", "past", "start", "self"}):
-            raise file.damaged("it has settings that no experiment saves")
-        experiment = cls(**file.settings | ({} if link is None else {"link": link}))
+        arguments = journal.stored_arguments(file)
+        if arguments.get("link") == "custom":
+            if link is None:
+                raise InputError(f"{file.path} used a custom link. Pass the same pair of functions as link=.")
+            arguments["link"] = link
+        experiment = cls(**arguments)
         experiment.log = Log(experiment.n_inputs, experiment.n_outputs)
         journal.read(file, experiment.log, experiment._position)
         experiment._learners.replay(experiment.log, experiment._position.earlier_recordings)

@@ -30,6 +30,13 @@ class Position:
     random: np.random.Generator
 
 
+def stored_arguments(file: store.StateFile) -> dict[str, Any]:
+    """The saved arguments of `Experiment`. A file is not allowed to name another file."""
+    if not isinstance(file.settings, dict) or not file.settings.keys().isdisjoint({"state", "past", "self"}):
+        raise file.damaged("it has settings that no experiment saves")
+    return dict(file.settings)
+
+
 def write(file: store.StateFile, log: Log, position: Position, first: int = 0) -> None:
     """Add the samples from row `first` on, and replace the position."""
     inputs, outputs = log.samples(first)

@@ -18,6 +18,8 @@ class InputLimits:
     """The lowest, highest and rest value of each input, and its largest change in one step."""
 
     def __init__(self, input_limits: Any, max_step: Any = None, rest: Any = None) -> None:
+        if input_limits is None:
+            raise InputError("input_limits are required: one (low, high) pair per input, such as [(-1, 1)].")
         self.low, self.high = _as_pairs(input_limits, "input_limits")
         count = len(self.low)
         if count > MAX_INPUTS:
@@ -38,14 +40,14 @@ class InputLimits:
         if (self.max_step < np.maximum(self.span / MAX_RAMP, 2 * resolution)).any():
             raise InputError(f"max_step must let each input cross its range within {MAX_RAMP:,} steps.")
         self.ramp_steps = int(np.ceil((self.span / self.max_step).max()))
-        self._whole = np.array([self.low, self.high, self.rest])
+        self.whole = np.array([self.low, self.high, self.rest])
 
     def box_after(self, previous: Floats) -> Floats:
         """The lowest, the highest and the nearest to rest of the inputs that may follow `previous`."""
         if not self.ramp_steps:
-            return self._whole
-        box = np.empty_like(self._whole)
-        narrow(self._whole, self.max_step, previous, box)
+            return self.whole
+        box = np.empty_like(self.whole)
+        narrow(self.whole, self.max_step, previous, box)
         return box
 
     def scaled(self, u: Floats) -> Floats:

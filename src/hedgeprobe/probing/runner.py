@@ -1,5 +1,6 @@
 """Drives a plant with an experiment's inputs, and leaves a rig at rest however that ends."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -58,83 +59,89 @@ def run(
     return rig.run
 
 
+class _Clock:
+    """Ticks every `dt` seconds without drift. After an overrun it slips, and never hurries to catch up."""
+
+    def __init__(self, dt: float | None, run: Run) -> None:
+        self._dt, self._run = dt, run
+        self._due = self._measured = self._started = -math.inf
+        self.last_sample = 0.0
+
+    def start(self) -> None:
+        self._started = time.monotonic()
+
+    def wait(self, at_least: float = 0.0) -> None:
+        dt = self._dt or at_least
+        self._due = (self._due if self._started < self._due + _LATE * dt else self._started) + dt
+        if (left := self._due - time.monotonic()) > 0:
+            time.sleep(left)
+
+    def measured(self) -> None:
+        now = time.monotonic()
+        self.last_sample = now - (self._measured if self._run.steps else self._started)
+        self._measured = now
+        self._run.longest_sample = max(self._run.longest_sample, self.last_sample)
+        self._run.overruns += bool(self._dt and self.last_sample > (1 + _LATE) * self._dt)
+
+
 class _Rig:
     def __init__(self, experiment: "Experiment", plant: Plant, interrupts: Interrupts) -> None:
         self._experiment, self._plant, self._interrupts = experiment, plant, interrupts
-        self._dt = experiment.settings.dt or plant.dt
         self.run = Run()
-        self._due: float | None = None
-        self._last_sample = 0.0
-        self._unanswered: Floats | None = None
-        self._delivered = self._silent = False
+        self._clock = _Clock(experiment.settings.dt or plant.dt, self.run)
+        self._unanswered = self._silent = False
 
     def step(self) -> None:
         u = self._experiment.ask()
         if self._plant.simulated:
             self._experiment.tell(self._plant(u))
         else:
-            started = time.monotonic()
-            self._unanswered, self._delivered, self._silent = u, False, True
-            self._interrupts.waiting(self._plant.apply, u.copy())
-            self._delivered = True
-            self._wait(started, self._dt)
-            y = self._interrupts.waiting(self._plant.measure)
+            self._clock.start()
+            self._interrupts.calling(self._plant.apply, u)
+            self._unanswered = self._silent = True
+            self._clock.wait()
+            y = self._interrupts.calling(self._plant.measure)
             self._silent = False
-            self._note_time(started)
+            self._clock.measured()
+            self._interrupts.grace = 1 + 2 * self.run.longest_sample
             self._experiment.tell(y)
-            self._unanswered = None
+            self._unanswered = False
         self.run.steps += 1
-
-    def _wait(self, started: float, dt: float | None) -> None:
-        """Sleep until the next tick of a steady clock. After an overrun the clock slips, and never hurries."""
-        if dt:
-            tick = started if self._due is None or started > self._due + _LATE * dt else self._due
-            self._slip = 0.0 if self._due is None else tick - self._due
-            self._due = tick + dt
-            self._interrupts.waiting(time.sleep, max(self._due - time.monotonic(), 0), timed=False)
-
-    def _note_time(self, started: float) -> None:
-        now = time.monotonic()
-        self._last_sample = now - (self._measured if self.run.steps else started)
-        self._measured = now
-        self.run.longest_sample = max(self.run.longest_sample, self._last_sample)
-        self.run.overruns += bool(self._dt and self._last_sample > (1 + _LATE) * self._dt)
 
     def ramp_to_rest(self) -> str | None:
         """Carries on through any failure of the rig or the disk. Returns a warning if rest is in doubt."""
         self._interrupts.ramping = True
-        if self._delivered and self._unanswered is not None:
+        if self._unanswered:
             self._record(None)
         failure: Exception | None = None
         while (u := self._next_toward_rest()) is not None:
-            started = time.monotonic()
+            self._clock.start()
             # Skipping an input that never arrived would make the next step too large, so try it again.
             for _ in range(1 if failure else 1 + _RETRIES):
                 failure = self._send(u)
                 if not failure:
                     break
-            self._wait(started, self._dt or self._silent * self._last_sample)
+            self._clock.wait(at_least=self._silent * self._clock.last_sample)
             self._record(None if failure or self._silent else self._listen())
-        if failure or self._silent:
-            cause = f"it failed ({failure})" if failure else "it was not answering"
-            return f"The ramp to rest was sent, but {cause}. Check that the rig is at rest."
-        return None
+        if failure:
+            return f"The ramp to rest failed too ({str(failure).rstrip('.')}). Check the rig."
+        return "The ramp to rest was sent, and not answered. Check the rig." if self._silent else None
 
     def _next_toward_rest(self) -> Floats | None:
-        with suppress(OSError, InputError):  # the journal is written only once the rig is at rest
+        with suppress(OSError, InputError):  # from the journal, which is written once the rig is at rest
             return self._experiment.ask_rest()
         return None
 
     def _send(self, u: Floats) -> Exception | None:
         try:
-            self._interrupts.waiting(self._plant.apply, u.copy())
+            self._interrupts.calling(self._plant.apply, u.copy())
         except Exception as error:
             return error
         return None
 
     def _listen(self) -> Any:
         try:
-            return self._interrupts.waiting(self._plant.measure)
+            return self._interrupts.calling(self._plant.measure)
         except Exception:
             self._silent = True
             return None
@@ -144,5 +151,5 @@ class _Rig:
         rows = len(self._experiment.log)
         for outputs in (y, None):
             if len(self._experiment.log) == rows:
-                with suppress(OSError, InputError):
+                with suppress(Exception):
                     self._experiment.tell(outputs)

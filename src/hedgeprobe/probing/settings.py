@@ -28,6 +28,7 @@ class Settings:
     risk: float
     opening: int
     dt: float | None
+    label: str | None
     one_step: OneStepOptions
 
     def __post_init__(self) -> None:
@@ -41,6 +42,7 @@ class Settings:
         self.risk = as_number(self.risk, "risk", above=1e-12, below=0.5)
         self.opening = as_count(self.opening, "opening")
         self.dt = None if self.dt is None else as_number(self.dt, "dt", above=0)
+        self.label = None if self.label is None else str(self.label)
 
     def arguments(self) -> dict[str, Any]:
         """The arguments that give these settings again, as JSON values."""
@@ -56,6 +58,7 @@ class Settings:
             "risk": self.risk,
             "opening": self.opening,
             "dt": self.dt,
+            "label": self.label,
         }
         if self.strategy != "auto":
             options = asdict(self.one_step)

@@ -20,8 +20,8 @@ def _furthest(previous: float, change: float) -> float:
     return value
 
 
-@driver
-def narrow(limits: Floats, max_step: Floats, previous: Floats, box: Floats) -> None:
+@step
+def _narrow(limits: Floats, max_step: Floats, previous: Floats, box: Floats) -> None:
     """The part of the limits within one step of the previous input. If there is none, the limits win."""
     for j in range(len(previous)):
         low, high = limits[LOW, j], limits[HIGH, j]
@@ -30,11 +30,21 @@ def narrow(limits: Floats, max_step: Floats, previous: Floats, box: Floats) -> N
         box[REST, j] = min(max(limits[REST, j], box[LOW, j]), box[HIGH, j])
 
 
-@driver
-def confine(u: Floats, box: Floats) -> None:
+@step
+def _confine(u: Floats, box: Floats) -> None:
     """Move an input into the box. NaN becomes rest."""
     for j in range(len(u)):
         u[j] = box[REST, j] if math.isnan(u[j]) else min(max(u[j], box[LOW, j]), box[HIGH, j])
+
+
+@driver
+def narrow(limits: Floats, max_step: Floats, previous: Floats, box: Floats) -> None:
+    _narrow(limits, max_step, previous, box)
+
+
+@driver
+def confine(u: Floats, box: Floats) -> None:
+    _confine(u, box)
 
 
 @driver
@@ -51,3 +61,15 @@ def record(rows: Floats, n_rows: int, u: Floats, y: Floats) -> bool:
     for i in range(len(y)):
         rows[n_rows, len(u) + i] = y[i]
     return True
+
+
+@driver
+def confine_signal(inputs: Floats, limits: Floats, max_step: Floats, box: Floats) -> None:
+    """Bring a whole signal within the limits, with a ramp from rest before it and to rest after it."""
+    steps = len(inputs)
+    for t in range(steps):
+        _narrow(limits, max_step, inputs[t - 1] if t else limits[REST], box)
+        _confine(inputs[t], box)
+    for t in range(steps - 1, -1, -1):
+        _narrow(limits, max_step, inputs[t + 1] if t + 1 < steps else limits[REST], box)
+        _confine(inputs[t], box)
