@@ -18,6 +18,7 @@ __all__ = [
     "combine",
     "identify",
     "load",
+    "nightly",
     "plants",
     "rules",
 ]
@@ -29,6 +30,7 @@ _HOMES = {
     "Experiment": "probing",
     "identify": "identification",
     "load": "loading",
+    "nightly": "combining.nightly.job",
     "Posterior": "posterior",
 }
 

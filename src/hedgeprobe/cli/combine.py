@@ -3,10 +3,12 @@
 import math
 import sys
 from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import hedgeprobe
 from hedgeprobe.cli.console import note, print_json, print_table, progress
 from hedgeprobe.cli.options import DayFirst, Decimal, Encoding, File, Json, Out, ReadOptions, Sheet, names
 from hedgeprobe.errors import InputError
@@ -19,6 +21,10 @@ _SHOWN = 20
 
 def _option(flag: str, metavar: str, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=text, show_default=False)
+
+
+def _switch(name: str, text: str) -> Any:
+    return typer.Option(f"--{name}/--no-{name}", help=text, show_default=False)
 
 
 def combine(
@@ -35,10 +41,10 @@ def combine(
         str | None, _option("--horizon", "N|COLUMN", "How many steps ahead they look.")
     ] = None,
     cutoff: Annotated[str | None, _option("--cutoff", "COLUMN", "The last time known at each row.")] = None,
-    delay: Annotated[int, _option("--delay", "N", "Outcomes come this many steps late.")] = 0,
+    delay: Annotated[int | None, _option("--delay", "N", "Outcomes come this many steps late.")] = None,
     rule: Annotated[
-        str, _option("--rule", "NAME", "auto (default), convex, adahedge, mlpol, boa, ...")
-    ] = "auto",
+        str | None, _option("--rule", "NAME", "auto (default), convex, adahedge, mlpol, boa, ...")
+    ] = None,
     loss: Annotated[
         str | None, _option("--loss", "NAME", "square (default), absolute, percentage, pinball, log.")
     ] = None,
@@ -48,16 +54,19 @@ def combine(
     level: Annotated[
         str | None, _option("--level", "L,L", "Add intervals of this coverage, such as 90.")
     ] = None,
-    gradient: Annotated[
-        bool | None,
-        typer.Option("--gradient/--no-gradient", help="Learn from the loss's tangent.", show_default=False),
-    ] = None,
+    gradient: Annotated[bool | None, _switch("gradient", "Learn from the loss's tangent.")] = None,
     rate: Annotated[
         float | None, _option("--rate", "X", "The learning rate of hedge or fixed_share.")
     ] = None,
     share: Annotated[float | None, _option("--share", "X", "What fixed_share spreads each round.")] = None,
-    clip: Annotated[bool, typer.Option("--clip/--no-clip", help="Keep to the range seen so far.")] = True,
-    guard: Annotated[bool, typer.Option("--guard/--no-guard", help="Set absurd values aside.")] = True,
+    clip: Annotated[bool | None, _switch("clip", "Keep to the range seen so far. On by default.")] = None,
+    guard: Annotated[bool | None, _switch("guard", "Set absurd values aside. On by default.")] = None,
+    state: Annotated[
+        Path | None, _option("--state", "FILE", "Carry on from this file, and update it.")
+    ] = None,
+    window: Annotated[
+        int | None, _option("--window", "N", "How many times --state keeps per series.")
+    ] = None,
     threads: Annotated[int | None, _option("--threads", "N", "Default: one for each core.")] = None,
     weights: Annotated[bool, typer.Option("--weights", help="Add each row's weights to --out.")] = False,
     hindsight: Annotated[bool, typer.Option("--hindsight", help="Also score the best fixed mix.")] = False,
@@ -73,31 +82,44 @@ def combine(
     Each row's forecast uses only the outcomes known by then. Leave an outcome empty to forecast the future.
 
     \b
-    Example:
+    Examples:
       hedgeprobe combine forecasts.csv --target load --time day --level 90 --out combined.csv
+      hedgeprobe combine tonight.csv --time day --series shop --state shops.db --out tomorrow.csv
     """
-    from hedgeprobe import combining
     from hedgeprobe.combining.settings import Settings
     from hedgeprobe.tables.writing import check_output, write_table
 
     options: dict[str, Any] = {"rule": rule, "loss": loss, "delay": delay, "clip": clip, "guard": guard}
     options |= {"gradient": gradient, "rate": rate, "share": share}
     options |= {"quantiles": _numbers(quantiles, "--quantiles"), "level": _numbers(level, "--level")}
-    Settings.of(**options)  # a mistake shows before a large file is read
-    check_output(out, [file], table=True)
+    options = {name: value for name, value in options.items() if value not in (None, [])}
+    if state is None or not state.exists():
+        Settings.of(**options)  # a mistake shows before a large file is read
+    if state is not None and time is None:
+        raise InputError("--state needs --time, the column by which rows are known again.")
+    if window is not None and state is None:
+        raise InputError("--window says how much a state file keeps, so it needs --state.")
+    check_output(out, [file, state], table=True)
     if weights and out is None:
         raise InputError("--weights adds columns to the output, so it needs --out.")
     columns: dict[str, Any] = {"target": target, "time": time, "cutoff": cutoff}
     columns |= {"series": names(series) or None, "experts": names(experts) or None}
     columns["horizon"] = int(horizon) if horizon and horizon.lstrip("-").isdecimal() else horizon
-    table = _read(file, columns, bool(options["quantiles"]), ReadOptions(decimal, day_first, sheet, encoding))
+    table = _read(file, columns, "quantiles" in options, ReadOptions(decimal, day_first, sheet, encoding))
+
+    def deliver(result: "Combination") -> None:
+        if out is not None:
+            write_table(result.to_table(weights), out, inputs=[file, state])
 
     with progress("Combining") as show:
-        result = combining.combine(
-            table, day_first=day_first, threads=threads, progress=show, **columns, **options
-        )
-    if out is not None:
-        write_table(result.to_table(weights), out, inputs=[file])
+        options |= columns | {"day_first": day_first, "threads": threads, "progress": show}
+        if state is None:
+            result = hedgeprobe.combine(table, **options)
+            deliver(result)
+        else:  # The output is written first, so that a crash between the two loses nothing.
+            result = hedgeprobe.nightly(
+                table, state, window=window, weights=weights, deliver=deliver, **options
+            )
     _print_notes(result)
     with redirect_stdout(sys.stderr) if str(out) == "-" else nullcontext():
         (print_json if json else _print_scores)(result.summary(hindsight))
@@ -155,7 +177,26 @@ def _print_notes(result: "Combination") -> None:
         note(f"{len(result.flags) - _SHOWN:,} more were flagged; --json lists them all.")
 
 
+def _print_changes(night: dict[str, Any]) -> None:
+    print(
+        "Forecasts: {issued:,} issued, {revised:,} revised, {repeated:,} repeated, {expired:,} expired. "
+        "Outcomes: {outcomes:,} arrived. Series: {new_series:,} new.".format(**night)
+    )
+    if night["new_experts"]:
+        print(f"New experts: {', '.join(map(repr, night['new_experts'][:_SHOWN]))}.")
+    if night["skipped"]:
+        print(f"{night['skipped']:,} rows are older than the window of {night['window']:,} times: skipped.")
+    if night["late"]:
+        print(f"{night['late']:,} rows came or changed after later outcomes were learned: not forecast anew.")
+    if night["changed_outcomes"]:
+        print(f"{len(night['changed_outcomes']):,} outcomes have changed. The first value of each stands.")
+    for change in night["changed_outcomes"][:_SHOWN]:
+        print(f"  Data row {change['row'] + 1:,} was {change['learned']} and is now {change['given']}.")
+
+
 def _print_scores(summary: dict[str, Any]) -> None:
+    if "window" in summary:
+        _print_changes(summary)
     scored = summary["scored_rows"]
     if not scored:
         print("No row has both a forecast and an outcome, so there is nothing to score.")

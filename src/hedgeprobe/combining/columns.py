@@ -63,6 +63,7 @@ def resolve(
     experts: Any = None,
     quantiles: Sequence[float] = (),
     not_experts: Sequence[str] = (),
+    need_experts: bool = True,
 ) -> Roles:
     """Columns that the caller did not name are found by their usual names, and a time also by its type."""
     asked = {"target": target, "time": time, "series": series, "cutoff": cutoff, "horizon": horizon}
@@ -94,7 +95,7 @@ def resolve(
         sources = names.expert_columns(chosen, quantiles)
     else:
         sources = names.expert_columns(chosen, quantiles) if quantiles else {name: [name] for name in chosen}
-    if not sources:
+    if need_experts and not sources:
         raise InputError(f"No column of forecasts is left among: {', '.join(frame.columns[:20])}.")
     used.update(name for own in sources.values() for name in own if name)
     one = {role: next(iter(own), None) for role, own in found.items()}

@@ -129,10 +129,8 @@ class Combiner:
         self.rounds += 1
         if not self._waiting:
             self._learn(forecasts, outcome)
-        elif len(self._waiting) > self.settings.delay:
-            lesson = self._waiting.popleft()
-            stepper.out.forecast[0], stepper.out.radius[0] = lesson.centre, lesson.radius
-            self._learn(lesson.widened(len(names)), lesson.outcome)
+        else:
+            self._learn_overdue()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a state file that `hedgeprobe.load` reads."""
@@ -143,20 +141,27 @@ class Combiner:
         write_snapshot(path, snapshot)
 
     @classmethod
-    def restore(cls, file: "StateFile", series: Any = None) -> Self:
-        """`series` picks one learner, by its ids, from a file that holds many."""
-        snapshot, combiner = read_snapshot(file, series), cls.__new__(cls)
+    def restore(cls, file: "StateFile", series: Any = None, horizon: int | None = None) -> Self:
+        """`series` and `horizon` pick one learner from a file that holds many."""
+        snapshot, combiner = read_snapshot(file, series, horizon), cls.__new__(cls)
         combiner.settings, combiner.experts, combiner.flags = snapshot.engine.settings, snapshot.experts, []
         combiner._numbered, combiner.rounds = snapshot.numbered, snapshot.rounds
         combiner._stepper, combiner._waiting = (
             _Stepper(snapshot.engine, snapshot.state),
             deque(snapshot.waiting),
         )
+        combiner._learn_overdue()
         return combiner
 
     def __repr__(self) -> str:
         rule, loss = self.settings.rule, self.settings.loss
         return f"Combiner({self.n_experts:,} experts, rule {rule!r}, {loss} loss, {self.rounds:,} updates)"
+
+    def _learn_overdue(self) -> None:
+        while len(self._waiting) > self.settings.delay:
+            lesson, out = self._waiting.popleft(), self._stepper.out
+            out.forecast[0], out.radius[0] = lesson.centre, lesson.radius
+            self._learn(lesson.widened(self.n_experts), lesson.outcome)
 
     def _learn(self, forecasts: Floats, outcome: float) -> None:
         stepper, self.flags = self._stepper, []

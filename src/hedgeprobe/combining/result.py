@@ -109,8 +109,11 @@ class Combination:
         """From a second run, since most callers want only the forecasts and weights are large."""
         panel, issued = self.panel, self._engine.blank(len(self.forecast), weights=True)
         self._engine.run(panel.forecasts, panel.outcomes, panel.schedule, None, issued, self._threads)
-        offset = self._engine.offsets_of(panel.forecasts, issued)
-        weights = panel.layout.restored(issued.weights.transpose(0, 2, 1))
+        return self._shares(issued)
+
+    def _shares(self, issued: Issued) -> tuple[Floats, Floats]:
+        offset = self._engine.offsets_of(self.panel.forecasts, issued)
+        weights = self.panel.layout.restored(issued.weights.transpose(0, 2, 1))
         return weights[..., 0] if weights.shape[2] == 1 else weights, self._for_caller(offset)
 
     @cached_property

@@ -1,8 +1,8 @@
 """A combiner in a state file: its settings, its learner under the key "[]", and the rows that wait."""
 
-import json
 import os
 from dataclasses import asdict
+from json.encoder import encode_basestring_ascii as _quoted
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -44,6 +44,16 @@ class Snapshot(NamedTuple):
     waiting: list[Lesson]
 
 
+def record_keys(ids: list[list[Any]]) -> list[str]:
+    """One key per series, from a list for each id column. Ids are text, so that 7 and "7" are one series."""
+    quoted = [[_quoted(str(value)) for value in column] for column in ids]
+    return [f"[{', '.join(own)}]" for own in zip(*quoted, strict=True)] if ids else ["[]"]
+
+
+def with_horizon(key: str, horizon: int | None) -> str:
+    return key if horizon is None else f"{key}{horizon}"
+
+
 def stored_settings(settings: Settings, experts: list[str]) -> dict[str, Any]:
     """What every combiner's file has among its settings."""
     return {"combine": asdict(settings), "experts": experts}
@@ -82,19 +92,26 @@ def write_snapshot(path: str | os.PathLike[str], snapshot: Snapshot) -> None:
             file.put("delayed", dict(zip(Lesson._fields, [forecasts, *rest], strict=True)))
 
 
-def read_snapshot(file: "StateFile", series: Any) -> Snapshot:
+def read_snapshot(file: "StateFile", series: Any, horizon: int | None) -> Snapshot:
     engine, experts = stored_engine(file)
-    key = json.dumps([] if series is None else list(series) if isinstance(series, list | tuple) else [series])
-    learners = file.read("learners", [key]) if "learners" in file else None
-    if learners is None or learners.counts.tolist() != [1]:
-        wanted = "Choose one of its series with series=." if series is None else f"It has no series {key}."
-        raise InputError(f"{file.path} does not hold that combiner. {wanted}")
+    ids = [] if series is None else series if isinstance(series, list | tuple) else [series]
+    [key] = record_keys([[value] for value in ids])
+    learners = file.read("learners", [with_horizon(key, horizon)])
+    if learners.counts.tolist() != [1]:
+        raise InputError(
+            f"{file.path} holds no combiner for series={series!r} and horizon={horizon!r}. "
+            "If a nightly job made it for several, choose one with those options."
+        )
     try:
         state = engine.rebuild(learners.arrays)
         rounds = as_count(file.settings.get("rounds", 0), "rounds", least=0)
         waiting = _lessons(engine, file.get("delayed")) if "delayed" in file else []
     except InputError as error:
         raise file.damaged(error) from None
+    if "nightly" in file.settings:
+        from hedgeprobe.combining.nightly.ledger import waiting_lessons
+
+        waiting = waiting_lessons(file, engine, key, horizon)
     return Snapshot(engine, experts, bool(file.settings.get("numbered")), rounds, state, waiting)
 
 

@@ -1,58 +1,90 @@
 """A table with known roles becomes a panel."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
 
 from hedgeprobe.combining.columns import Frame, Roles
+from hedgeprobe.combining.engine import Schedule
 from hedgeprobe.combining.panel import Columns, Layout, Panel, grouped, schedule_of, sorted_within, split
 from hedgeprobe.errors import InputError
 from hedgeprobe.kernels.jit import Floats, Ints
 from hedgeprobe.tables.frames import column_values
 
 
+class Keys(NamedTuple):
+    """What places each row. The layout has each series in time order; the rest is in the input's order."""
+
+    layout: Layout
+    stamps: Floats | None = None
+    kind: str = ""
+    steps: Floats | None = None
+    cutoffs: Floats | None = None
+
+
 def panel_of(
     frame: Frame, roles: Roles, outcomes: Floats, delay: int, day_first: bool | None, threads: int | None
 ) -> Panel:
     """`outcomes` are in the table's order."""
-    layout, times, cutoffs, horizons = series_layout(frame, roles.series), None, None, None
-    kind, steps = "", None if roles.horizon is None else _steps_ahead(frame.get_column(roles.horizon))
-    if roles.time is not None and len(frame):
-        from hedgeprobe.tables.times import time_values
+    keys = keys_of(frame, roles, day_first, threads)
+    layout, schedule, times = scheduled(keys, delay)
+    forecasts = forecasts_of(frame, roles, layout)
+    outcomes, horizons = layout.arranged(outcomes), horizons_of(layout, keys.steps)
+    return Panel(list(roles.experts), forecasts, outcomes, layout, schedule, times, horizons)
 
-        stamps, kind = time_values(frame.get_column(roles.time), day_first)
-        layout, times = sorted_within(layout, stamps, threads)
 
-    if roles.cutoff is not None and times is not None:
-        origins = _cutoffs(frame.get_column(roles.cutoff), kind, day_first, layout, times)
-        if steps is None:
-            windows = split(layout, origins)
-            steps = windows.restored(windows.ranks(windows.arranged(stamps)) + 1.0)
-        layout = split(layout, steps)
-        times, cutoffs = layout.arranged(stamps), layout.arranged(origins)
-        schedule = schedule_of(layout.offsets, times, cutoffs, delay)
-    elif steps is not None and times is not None:
-        # A step is one of the series' distinct times. Any that the table lacks only make the wait longer.
-        ranks = layout.restored(layout.ranks(times)).astype(np.float64)
-        layout = split(layout, steps)
-        times, ranks = layout.arranged(stamps), layout.arranged(ranks)
-        schedule = schedule_of(layout.offsets, ranks, ranks - layout.arranged(steps), delay)
-    elif steps is not None:
-        layout, ranks = split(layout, steps), np.arange(len(frame), dtype=np.float64)
-        schedule = schedule_of(layout.offsets, ranks, ranks - layout.arranged(steps), delay)
-    else:
-        schedule = schedule_of(layout.offsets, times, None, delay)
-    if steps is not None:
-        horizons = steps[layout.input_rows(layout.offsets[:-1])].astype(np.int64)
+def keys_of(frame: Frame, roles: Roles, day_first: bool | None, threads: int | None) -> Keys:
+    layout = series_layout(frame, roles.series)
+    steps = None if roles.horizon is None else _steps_ahead(frame.get_column(roles.horizon))
+    if roles.time is None or not len(frame):
+        return Keys(layout, steps=steps)
 
-    values = {
-        name: column_values(frame.get_column(name)) for own in roles.experts.values() for name in own if name
-    }
-    forecasts = Columns(
+    from hedgeprobe.tables.times import time_values
+
+    stamps, kind = time_values(frame.get_column(roles.time), day_first)
+    layout, times = sorted_within(layout, stamps, threads)
+    if roles.cutoff is None:
+        return Keys(layout, stamps, kind, steps)
+    cutoffs = _cutoffs(frame.get_column(roles.cutoff), kind, day_first, layout, times)
+    keys = Keys(layout, stamps, kind, steps, cutoffs)
+    return keys if steps is not None else keys._replace(steps=steps_after_cutoff(keys))
+
+
+def steps_after_cutoff(keys: Keys) -> Floats:
+    """Each row's place, from 1, among the times that share its series and cutoff."""
+    assert keys.stamps is not None
+    assert keys.cutoffs is not None
+    windows = split(keys.layout, keys.cutoffs)
+    return windows.restored(windows.ranks(windows.arranged(keys.stamps)) + 1.0)
+
+
+def scheduled(keys: Keys, delay: int) -> tuple[Layout, Schedule, Floats | None]:
+    """One group for each series and horizon, what each row knows, and the times in that order."""
+    series, stamps, _, steps, cutoffs = keys
+    layout = series if steps is None else split(series, steps)
+    times = None if stamps is None else layout.arranged(stamps)
+    if cutoffs is not None:
+        return layout, schedule_of(layout.offsets, times, layout.arranged(cutoffs), delay), times
+    if steps is None:
+        return layout, schedule_of(layout.offsets, times, None, delay), times
+    if stamps is None:
+        ranks = np.arange(len(steps), dtype=np.float64)
+    else:  # A step is one of the series' distinct times. Any that the table lacks only make the wait longer.
+        ranks = layout.arranged(series.restored(series.ranks(series.arranged(stamps)))).astype(np.float64)
+    return layout, schedule_of(layout.offsets, ranks, ranks - layout.arranged(steps), delay), times
+
+
+def horizons_of(layout: Layout, steps: Floats | None) -> Ints | None:
+    return None if steps is None else steps[layout.input_rows(layout.offsets[:-1])].astype(np.int64)
+
+
+def forecasts_of(frame: Frame, roles: Roles, layout: Layout) -> Columns:
+    names = (name for own in roles.experts.values() for name in own if name)
+    values = {name: column_values(frame.get_column(name)) for name in names}
+    return Columns(
         [[values[name] if name else None for name in own] for own in roles.experts.values()], layout
     )
-    return Panel(list(roles.experts), forecasts, layout.arranged(outcomes), layout, schedule, times, horizons)
 
 
 def series_layout(frame: Frame, series: tuple[str, ...]) -> Layout:
