@@ -1,6 +1,7 @@
 """Gathers the commands, and turns bad input into a short message and exit status 2."""
 
 import sys
+from contextlib import ExitStack
 from importlib import import_module
 
 import typer
@@ -31,7 +32,12 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     chosen = tuple(name for name in COMMANDS if arguments[:1] == [name])
     try:
-        build_app(chosen or COMMANDS)(arguments, prog_name="hedgeprobe")
+        with ExitStack() as stack:
+            if chosen and "--help" not in arguments:
+                from hedgeprobe.cli.compilation import compilation_notice
+
+                stack.enter_context(compilation_notice())
+            build_app(chosen or COMMANDS)(arguments, prog_name="hedgeprobe")
     except (InputError, MissingExtraError, OSError) as error:
         print(f"hedgeprobe: {error}", file=sys.stderr)
         sys.exit(2)
