@@ -180,6 +180,22 @@ def test_a_late_surprise_in_a_long_column_is_read(read):
     assert table["a"][-3:] == [5.5, None, 1]
 
 
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("u,y\n1,2\n,\n3,4\n,\n", "line 3: passed over a blank row (1 in all)"),
+        ("u,y\nV,K\n1,2\n", "took 'V, K', below the header, for units"),
+        ("u,y\n1,2\nEnd of log\n", "line 3: passed over 'End of log'"),
+        ("time,y\n45296,1\n45297,2\n", "spreadsheet dates"),
+        (CLEAN + "\n", ""),
+    ],
+)
+def test_what_might_have_been_meant_otherwise_gets_a_note(read, caplog, content, note):
+    read(content, ["y"], text=["series"], times=["time"])
+    assert note in caplog.text
+    assert len(caplog.records) == bool(note)
+
+
 def test_only_ignores_what_other_columns_hold(read):
     assert read("u,y,z,z\n1,2,3,4\n5,6,oops,7\n", ["y", None], only=True) == {"y": [2, 6]}
 

@@ -21,6 +21,7 @@ from hedgeprobe.tables.totals import labelled_totals, sums_the_rest
 log = logging.getLogger(__name__)
 
 _ROW_LABELS = ("", "Unnamed: 0", "__index_level_0__")  # as pandas and R leave them
+_SERIAL_DATES = (32_874, 54_789)  # 1990 and 2050, as spreadsheets count days
 
 
 def read_table(
@@ -89,7 +90,7 @@ class _Table:
         if units := [unit for unit in cells.units if unit.strip("-=: ")]:
             log.warning("%s: took %s, below the header, for units.", self.label, shown(", ".join(units)))
         if cells.edited:
-            drop_blank_rows(cells)
+            drop_blank_rows(cells, self.label, timed=bool(self.times))
             drop_footer(cells, self.label)
         for key in self.ids + self.times:
             self._clean_labels(key)
@@ -128,9 +129,14 @@ class _Table:
 
     def _check_times(self, key: str) -> None:
         try:
-            time_values(self.cells.distinct(key), self.options.day_first)
+            values, kind = time_values(self.cells.distinct(key), self.options.day_first)
         except CellError:  # either the row is wanted, or the fault was in a row since dropped
-            time_values(self.cells.frame[key], self.options.day_first)
+            values, kind = time_values(self.cells.frame[key], self.options.day_first)
+        if kind == "number" and _SERIAL_DATES[0] <= values.min() and values.max() < _SERIAL_DATES[1]:
+            message = (
+                "%s: %r holds plain numbers. If they are spreadsheet dates, times are in days, not seconds."
+            )
+            log.warning(message, self.label, self.names[key])
 
     def _drop_totals(self, rows: pl.Series) -> None:
         if count := rows.sum():

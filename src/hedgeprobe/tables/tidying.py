@@ -14,7 +14,7 @@ from hedgeprobe.tables.writing import FORMULA
 log = logging.getLogger(__name__)
 
 
-def drop_blank_rows(cells: Cells) -> None:
+def drop_blank_rows(cells: Cells, label: str, timed: bool) -> None:
     """Rows with nothing in them, and comments, which have a mark in front and no number behind it."""
     first, *others = cells.frame.get_columns()
     if any(column.dtype != pl.String and not column.has_nulls() for column in others):
@@ -32,6 +32,10 @@ def drop_blank_rows(cells: Cells) -> None:
             blank &= _is_blank(column)
         if comment.any():
             comment &= ~column.cast(pl.String).str.contains(r"^\s*[-+.]?[0-9]").fill_null(False)
+    # Without times, a row's place is its time, and a blank row may have been a missing sample.
+    if not timed and (inner := blank & ((~(blank | comment)).cum_sum(reverse=True) > 0)).any():
+        message = "%s, %s: passed over a blank row (%d in all). If it is a missing sample, write NA in it."
+        log.warning(message, label, cells.place(inner.arg_true()[0]), inner.sum())
     cells.drop(blank | comment)
 
 
