@@ -1,0 +1,90 @@
+"""hedgeprobe simulate"""
+
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hedgeprobe.cli.console import note, print_json
+from hedgeprobe.cli.options import DayFirst, Decimal, Encoding, File, Json, Out, ReadOptions, Sheet, names
+from hedgeprobe.errors import InputError
+
+
+def _option(help: str, metavar: str) -> Any:
+    return typer.Option(help=help, metavar=metavar, show_default=False)
+
+
+def simulate(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from identify --save.")],
+    file: File,
+    inputs: Annotated[str | None, _option("The input columns, if not named as in the model.", "C,C")] = None,
+    outputs: Annotated[str | None, _option("Measured columns to score the run against.", "C,C")] = None,
+    time: Annotated[str | None, _option("A column to copy to the result, such as time stamps.", "C")] = None,
+    past: Annotated[int, _option("Start from the first N rows as measured, and not at rest.", "N")] = 0,
+    level: Annotated[float | None, _option("Add a band that holds this percent of outputs.", "X")] = None,
+    out: Out = None,
+    json: Json = False,
+    decimal: Decimal = None,
+    day_first: DayFirst = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+) -> None:
+    """Run a saved model on a file of inputs, and write one row of outputs for each of its rows.
+
+    \b
+    Example:
+      hedgeprobe simulate oven.model plan.csv --level 95 --out expected.csv
+    """
+    import numpy as np
+    import polars as pl
+
+    from hedgeprobe import store
+    from hedgeprobe.identification import Model
+    from hedgeprobe.identification.residuals import fit_percent
+    from hedgeprobe.tables.reading import read_table
+    from hedgeprobe.tables.writing import check_output, write_table
+
+    check_output(out, [model, file], table=True)
+    with store.reading(model, "model") as stored:
+        fitted = Model.restore(stored)
+    driving = _columns(inputs, fitted.inputs, "--inputs")
+    measured = _columns(outputs, fitted.outputs, "--outputs") if past or outputs or not driving else []
+    options = ReadOptions(decimal, day_first, sheet, encoding)
+    table = read_table(file, named=[*driving, *measured, time], text=[time], only=True, options=options)
+    if not 0 <= past < len(table):
+        raise InputError(f"{file} has {len(table):,} rows, so --past {past} leaves none to simulate.")
+    u, y = (
+        table[columns].to_numpy() if columns else np.empty((len(table), 0)) for columns in (driving, measured)
+    )
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        result = fitted.simulate(u[past:], (u[:past], y[:past]) if past else None, level=level)
+    for warning in caught:
+        note(str(warning.message))
+    runs = {"": result} if level is None else dict(zip(("", "_lower", "_upper"), result, strict=True))
+    columns = {
+        name + suffix: np.r_[np.full(past, np.nan), run[:, index]]
+        for index, name in enumerate(fitted.outputs)
+        for suffix, run in runs.items()
+    }
+    fits = (
+        dict(zip(fitted.outputs, fit_percent(y[past:], y[past:] - runs[""]), strict=True)) if measured else {}
+    )
+    if out is not None or not json:
+        keys = {} if time is None else {time: table[time]}
+        write_table(pl.DataFrame(keys | columns, nan_to_null=True), out, inputs=[model, file])
+    if json:
+        print_json({"rows": len(table), "free_run_fit": fits} | ({} if out else {"simulated": columns}))
+    for name, fit in ({} if json else fits).items():
+        note(f"Free-run fit of {name}: {fit:.1f}%")
+
+
+def _columns(listed: str | None, own: list[str], option: str) -> list[str]:
+    columns = names(listed) or own
+    if len(columns) != len(own):
+        raise InputError(
+            f"{option} needs one column for each of the model's: {', '.join(own) or 'it has none'}."
+        )
+    return columns

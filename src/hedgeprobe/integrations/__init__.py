@@ -1,0 +1,1 @@
+"""Thin adapters to neighbouring packages, each of which is an optional extra."""

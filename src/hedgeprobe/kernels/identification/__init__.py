@@ -1,0 +1,1 @@
+"""Regressors, free runs and their derivatives for models of dynamical systems."""
