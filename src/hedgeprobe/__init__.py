@@ -6,14 +6,20 @@ from typing import TYPE_CHECKING, Any
 from hedgeprobe.errors import InputError
 
 if TYPE_CHECKING:
-    from hedgeprobe import rules
+    from hedgeprobe import plants, rules
+    from hedgeprobe.combining import Combiner, combine
+    from hedgeprobe.combining.nightly.job import nightly
+    from hedgeprobe.identification import Model, identify
+    from hedgeprobe.loading import load
     from hedgeprobe.posterior import Posterior
+    from hedgeprobe.probing import Experiment
 
 __version__ = "0.1.0"
 __all__ = [
     "Combiner",
     "Experiment",
     "InputError",
+    "Model",
     "Posterior",
     "combine",
     "identify",
@@ -31,6 +37,7 @@ _HOMES = {
     "identify": "identification",
     "load": "loading",
     "nightly": "combining.nightly.job",
+    "Model": "identification",
     "Posterior": "posterior",
 }
 
