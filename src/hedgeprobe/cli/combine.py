@@ -133,14 +133,14 @@ def _numbers(text: str | None, flag: str) -> list[float]:
 
 
 def _read(file: str, columns: dict[str, Any], by_quantile: bool, options: ReadOptions) -> Any:
-    from hedgeprobe.combining.names import CUTOFFS, SERIES, TIMES
+    from hedgeprobe.combining.names import CUTOFFS, HORIZONS, SERIES, TIMES
     from hedgeprobe.tables.reading import read_table
 
     horizon = columns["horizon"] if isinstance(columns["horizon"], str) else None
     named = [columns["target"], columns["time"], columns["cutoff"], horizon, *(columns["series"] or ())]
-    named += (
-        () if by_quantile else columns["experts"] or ()
-    )  # with quantiles, a name may stand for several columns
+    # With quantiles, an expert's name may stand for several columns.
+    experts = [] if by_quantile else columns["experts"] or []
+    named += experts
     taken = {name.casefold() for name in named if name}
 
     def usual(candidates: tuple[str, ...]) -> list[str]:
@@ -151,7 +151,12 @@ def _read(file: str, columns: dict[str, Any], by_quantile: bool, options: ReadOp
         *([columns["cutoff"]] if columns["cutoff"] else usual(CUTOFFS)),
     ]
     times = [columns["time"]] if columns["time"] else usual(TIMES)
-    return read_table(file, named=named, text=text, times=times, options=options)
+    if not experts:
+        return read_table(file, named=named, text=text, times=times, options=options)
+    # Whatever the other columns hold is no obstacle then, but one of horizons must still be seen.
+    horizons = [] if columns["horizon"] else usual(HORIZONS)
+    table = read_table(file, named=named, text=text + horizons, times=times, only=True, options=options)
+    return table.with_columns(table[name].cast(float, strict=False) for name in horizons if name in table)
 
 
 def _print_notes(result: "Combination") -> None:

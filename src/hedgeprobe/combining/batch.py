@@ -106,7 +106,7 @@ def _table_source(
 def _array_panel(
     forecasts: Any, y: Any, experts: Any, keys: dict[str, Any], settings: Settings, day_first: bool | None
 ) -> tuple[Source, Panel]:
-    values = by_level(as_floats(forecasts, "forecasts"), settings.quantiles)
+    values = _by_level(as_floats(forecasts, "forecasts"), settings.quantiles)
     names = expert_names(experts, values.shape[2])
     outcomes = _outcomes(y, len(values))
     keys = {role: given for role, given in keys.items() if given is not None and np.size(given)}
@@ -132,7 +132,7 @@ def _array_panel(
     return source, replace(panel, experts=names, forecasts=np.array(panel.layout.arranged(values), order="C"))
 
 
-def by_level(values: Floats, quantiles: tuple[float, ...]) -> Floats:
+def _by_level(values: Floats, quantiles: tuple[float, ...]) -> Floats:
     """Forecasts as a (rows, 1 or quantiles, experts) view."""
     if values.ndim == 1:
         values = values[:, None]

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from statistics import NormalDist
 from typing import Any, Protocol
@@ -81,7 +81,7 @@ class Engine:
         self._learner_size = learner_size(self.entry.kernel, n_experts)
         self._intervals_at = self._learner_size * len(self.quantiles)
         self.width = self._intervals_at + (conformal.STRETCHES + len(settings.level) if settings.level else 0)
-        self.driver = driver_of(self.entry.kernel, self.entry.guarded)
+        self._driver = driver_of(self.entry.kernel, self.entry.guarded)
 
         normal, clip = NormalDist(), settings.clip and not self.entry.convex
         shared = (
@@ -91,7 +91,7 @@ class Engine:
             settings.guard and self.entry.guarded and settings.loss != "log",
         )
         scores = [(quantile, normal.inv_cdf(quantile)) for quantile in self.quantiles]
-        self.goals = np.array(
+        self._goals = np.array(
             [(LOSSES.index(settings.loss), q, z, normal.pdf(z), *shared) for q, z in scores]
         )
         # For normal errors, the mean absolute error is sqrt(2 / pi) deviations.
@@ -219,7 +219,8 @@ class Engine:
             part = Schedule(
                 schedule.offsets[series.start : series.stop + 1] - rows.start, schedule.known[rows]
             )
-            self.advance(own, self.scratch(), part, forecasts[rows], np.array(outcomes[rows]), out[rows])
+            writable = np.require(outcomes[rows], np.float64, "CW")  # one compilation serves all tables
+            self.prepared(own, self.scratch(), part, forecasts[rows], writable, out[rows])()
             return rows.stop
 
         for done in in_parallel(run_block, blocks, threads):
@@ -227,7 +228,7 @@ class Engine:
                 progress(done, len(outcomes))
         return out
 
-    def advance(
+    def prepared(
         self,
         states: Floats,
         scratch: Floats,
@@ -235,31 +236,29 @@ class Engine:
         forecasts: Floats,
         outcomes: Floats,
         out: Issued,
-        sort: bool = True,
-    ) -> None:
-        """`run` on this thread, for checked and contiguous arrays."""
-        offsets, known, issued, flags = schedule.offsets, schedule.known, out.forecast, out.flags
-        self.driver(
-            states, scratch, self.goals, offsets, known, forecasts, outcomes, issued, out.weights, flags
-        )
-        if self.settings.level:
-            conformal.run_intervals(
-                states,
-                self._intervals_at,
-                self._levels,
-                offsets,
-                known,
-                forecasts,
-                outcomes,
-                issued,
-                out.radius,
-                flags,
-            )
-        elif len(self.quantiles) > 1 and sort:
+    ) -> Callable[[], None]:
+        """A call that does `run` on this thread, with whatever these checked, contiguous arrays then hold."""
+        rows = (schedule.offsets, schedule.known, forecasts, outcomes, out.forecast)
+        combine = partial(self._driver, states, scratch, self._goals, *rows, out.weights, out.flags)
+
+        def with_intervals() -> None:
+            combine()
+            conformal.run_intervals(states, self._intervals_at, self._levels, *rows, out.radius, out.flags)
+
+        def without_crossing() -> None:
+            combine()
             if len(out.weights) and forecasts.shape[1] == 1:  # the weights can move with their forecast
-                order = np.argsort(issued, axis=1, kind="stable")[:, :, None]
+                order = np.argsort(out.forecast, axis=1, kind="stable")[:, :, None]
                 out.weights[:] = np.take_along_axis(out.weights, order, axis=1)
-            issued.sort(axis=1)
+            out.forecast.sort(axis=1)
+
+        return (
+            with_intervals
+            if self.settings.level
+            else without_crossing
+            if len(self.quantiles) > 1
+            else combine
+        )
 
     def offsets_of(self, forecasts: Blocks, issued: Issued) -> Floats:
         """Each issued forecast less its weights times the experts' forecasts."""

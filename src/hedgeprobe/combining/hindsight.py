@@ -92,7 +92,7 @@ def _least_log_loss(forecasts: Floats, outcomes: Floats) -> Floats:
 
 
 def regret_bound(engine: Engine, panel: Panel, issued: Issued) -> tuple[float | None, str]:
-    """The proved bound on the regret, summed over groups, and a sentence on what it covers or why none does."""
+    """The proved bound on the regret, summed over groups, and what it covers or why there is none."""
     settings, name = engine.settings, engine.entry.raw_rule
     if name is None:
         kind = (
@@ -117,7 +117,7 @@ def regret_bound(engine: Engine, panel: Panel, issued: Issued) -> tuple[float | 
         if loss == "log" and (np.abs(block.experts - 0.5) > 0.5 - LEAST_PROBABILITY).any():
             return (
                 None,
-                "No regret bound applies: the log loss is not convex at forecasts of 0 or 1, where it is capped.",
+                "No regret bound applies: the log loss is capped at forecasts of 0 or 1.",
             )
         if settings.gradient:
             slopes = slopes_of(loss, quantile, block.combined, block.outcomes)

@@ -49,7 +49,7 @@ class Source:
         return panel_of(self.frame, self.roles, outcomes, delay, day_first, threads)
 
     def table(self, keys: list[str], rows: Any, columns: dict[str, Any]) -> Any:
-        """Key columns at some rows (None for all), then new columns. Polars unless the caller gave a table."""
+        """Key columns at some rows (None for all), then new ones. Polars unless a table was given."""
         import narwhals as nw
 
         if self.frame is None or not keys:
@@ -163,7 +163,7 @@ class Combination:
 
     @cached_property
     def scores(self) -> dict[str, float]:
-        """The combination, the plain mean, and each series' best expert and best fixed convex mix in hindsight."""
+        """The combination, the mean, and each series' best expert and best convex mix in hindsight."""
         return self._rivals() | {
             "best_convex": self._score(best_convex_total(self._engine, self.panel, self._issued))
         }
@@ -233,10 +233,8 @@ class Combination:
         columns = forecast_columns(self._engine, self._issued)
         columns = {name: self._for_caller(values[:, None]) for name, values in columns.items()}
         if weights:
-            shares, offset = (
-                np.atleast_3d(self._weights_and_offset[0]),
-                self.offset.reshape(len(self.forecast), -1),
-            )
+            shares = np.atleast_3d(self._weights_and_offset[0])
+            offset = self.offset.reshape(len(self.forecast), len(self._engine.quantiles))
             for level, quantile in enumerate(self._engine.quantiles):
                 tag = f"_q{quantile:g}" * (offset.shape[1] > 1)
                 columns |= {f"weight_{name}{tag}": shares[:, k, level] for k, name in enumerate(self.experts)}
@@ -267,12 +265,10 @@ class Combination:
         }
 
     def __repr__(self) -> str:
-        rivals, flagged = self._rivals(), np.count_nonzero(self._issued.flags)
-        return (
-            f"Combination({len(self.experts):,} experts, {len(self.forecast):,} rows, rule {self.settings.rule!r}: "
-            f"{self.metric} {self.score:.6g}, mean {rivals['mean']:.6g}, best expert {rivals['best_expert']:.6g}"
-            f"{f', {flagged:,} flagged' if flagged else ''})"
-        )
+        size = f"{len(self.experts):,} experts, {len(self.forecast):,} rows, rule {self.settings.rule!r}"
+        scores = ", ".join(f"{name.replace('_', ' ')} {score:.6g}" for name, score in self._rivals().items())
+        flagged = np.count_nonzero(self._issued.flags)
+        return f"Combination({size}; {self.metric}: {scores}{f'; {flagged:,} flagged' if flagged else ''})"
 
 
 def forecast_columns(engine: Engine, issued: Issued) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from hedgeprobe.combining.engine import Schedule
 from hedgeprobe.combining.panel import Columns, Layout, Panel, grouped, schedule_of, sorted_within, split
 from hedgeprobe.errors import InputError
 from hedgeprobe.kernels.jit import Floats, Ints
+from hedgeprobe.tables.faults import CellError
 from hedgeprobe.tables.frames import column_values
 
 
@@ -97,7 +98,7 @@ def series_layout(frame: Frame, series: tuple[str, ...]) -> Layout:
     for column in columns:
         missing = column.is_null() | column.is_nan() if column.dtype.is_float() else column.is_null()
         if missing.any():
-            raise InputError(f"Column {column.name!r} has no series id in row {missing.arg_true()[0]}.")
+            raise CellError(column.name, missing.arg_true()[0], "the series id is missing.")
         changes |= _differs_from_previous(column)
     # Most tables keep a series' rows together, and then only the first of each run needs looking up.
     starts = np.r_[0, np.flatnonzero(changes) + 1]
@@ -130,19 +131,25 @@ def _codes(columns: list["nw.Series[Any]"]) -> Ints:
 def _column_codes(column: "nw.Series[Any]") -> Ints:
     if column.implementation.is_pandas():
         return column.to_native().factorize()[0].astype(np.int64, copy=False)
-    if column.dtype in (nw.Categorical, nw.Enum):
-        column = column.cast(nw.String)
-    distinct = column.unique(maintain_order=True).to_list()
-    return column.replace_strict(distinct, list(range(len(distinct))), return_dtype=nw.Int64).to_numpy()
+
+    import polars as pl
+
+    labels = column.to_polars()
+    if labels.dtype in (pl.String, pl.Categorical, pl.Enum):
+        labels = labels.cast(pl.String)
+        codes = labels.cast(pl.Enum(labels.unique(maintain_order=True))).to_physical()
+    else:
+        distinct = labels.unique(maintain_order=True)
+        codes = labels.replace_strict(distinct, np.arange(len(distinct)))
+    return codes.to_numpy().astype(np.int64)
 
 
 def _steps_ahead(column: "nw.Series[Any]") -> Floats:
     steps = column_values(column)
     wrong = ~((steps >= 1) & (steps < 2**53) & (steps == np.floor(steps)))
     if wrong.any():
-        raise InputError(
-            f"Column {column.name!r} must count steps ahead from 1, and row {wrong.argmax()} has {steps[wrong][0]:g}."
-        )
+        problem = f"a horizon counts whole steps ahead from 1, and this is {steps[wrong][0]:g}."
+        raise CellError(column.name, int(wrong.argmax()), problem)
     return steps
 
 

@@ -1,4 +1,4 @@
-"""The default pool: the plain mean, a fading BOA, a ridge that settles and a ridge that drifts."""
+"""The default pool: a robust mean, a fading BOA, a ridge that settles and a ridge that drifts."""
 
 from hedgeprobe.kernels.combining import boa, jury, regression
 from hedgeprobe.kernels.combining.lanes import (
@@ -13,7 +13,8 @@ from hedgeprobe.kernels.combining.lanes import (
     total,
 )
 from hedgeprobe.kernels.combining.losses import Goal
-from hedgeprobe.kernels.combining.rule import Fields, Row, Rule, count_seen, nested, weigh_shares, width_of
+from hedgeprobe.kernels.combining.robust import robust_mean
+from hedgeprobe.kernels.combining.rule import Fields, Row, Rule, nested, weigh_shares, width_of
 from hedgeprobe.kernels.jit import Floats, step
 
 MEAN, BOA, RIDGE, TRACKER = range(LANES)
@@ -35,7 +36,8 @@ def size(width: int) -> int:
 
 @step(inline=True)
 def room(width: int) -> int:
-    return jury.ROOM + LANES + 9 * width
+    """The jury's; the completed row's mean and arrays; its weights; BOA's, the tracker's and the ridge's; the mean's shares."""
+    return jury.ROOM + LANES + 10 * width
 
 
 def fields(n_experts: int) -> Fields:
@@ -69,20 +71,20 @@ def _completed(work: Floats, row: Row) -> Row:
     """The row that `_complete` left in `work`."""
     width, start = len(row.values), jury.ROOM + LANES
     values, known = part(work, start, width), part(work, start + width, width)
-    return Row(values, known, row.seen, work[jury.ROOM], work[jury.ROOM + 1], row.low, row.high)
+    return Row(values, known, row.seen, row.n_seen, row.n_seen, work[jury.ROOM], row.low, row.high)
 
 
 @step(inline=True)
 def _complete(work: Floats, row: Row, stand_in: float) -> None:
     """Coefficients assume that every expert is there, so a missing one gets the best guess at hand."""
-    blank, n_seen = _completed(work, row), count_seen(row)
+    blank = _completed(work, row)
     for at in range(0, len(row.values), LANES):
         known = larger(load(row.seen, at), load(row.awake, at))
         store(blank.values, at, if_positive(load(row.awake, at), load(row.values, at), known * stand_in))
         store(blank.awake, at, known)
-    work[jury.ROOM], work[jury.ROOM + 1] = n_seen, row.mean
-    if n_seen > row.n_awake:
-        work[jury.ROOM + 1] += (stand_in - row.mean) * (1 - row.n_awake / n_seen)
+    work[jury.ROOM] = row.mean
+    if row.n_seen > row.n_awake:
+        work[jury.ROOM] += (stand_in - row.mean) * (1 - row.n_awake / row.n_seen)
 
 
 @step(inline=True)
@@ -93,12 +95,18 @@ def forecast(state: Floats, work: Floats, row: Row, goal: Goal) -> float:
     _complete(work, row, mixed)
     whole = _completed(work, row)
     settled = regression.forecast(ridge, ridge_work, whole, goal)
-    tracked = regression.regress(tracker, tracker_work, whole)
+    tracked = regression.forecast(tracker, tracker_work, whole, regression.drifting(goal))
+    # The first forecast is the plain mean.
+    middle = robust_mean(
+        part(work, len(work) - len(row.values), len(row.values)), row, min(state[jury.ROUNDS], 1.0)
+    )
     prior = lanes_of(_PRIOR[MEAN], _PRIOR[BOA], _PRIOR[RIDGE], _PRIOR[TRACKER])
-    return jury.verdict(state, work, lanes_of(row.mean, mixed, settled, tracked), prior)
+    return jury.verdict(
+        state, work, lanes_of(middle + regression.head_start(ridge, goal), mixed, settled, tracked), prior
+    )
 
 
-@step
+@step(inline=True)
 def weigh(state: Floats, work: Floats, row: Row, share: float, out: Floats) -> None:
     width = len(row.values)
     boa_state, tracker, ridge = _states(state, width)
@@ -106,12 +114,15 @@ def weigh(state: Floats, work: Floats, row: Row, share: float, out: Floats) -> N
     regressed, absent = part(work, jury.ROOM + LANES + 2 * width, width), filled(0.0)
     for at in range(0, width, LANES):
         store(regressed, at, filled(0.0))
+    robust = part(work, len(work) - width, width)
     regression.weigh(ridge, work, whole, shares[RIDGE], regressed)
     regression.weigh(tracker, work, whole, shares[TRACKER], regressed)
     for at in range(0, width, LANES):
         awake = load(row.awake, at)
         absent += (1 - awake) * load(regressed, at)
-        store(out, at, load(out, at) + share * awake * (load(regressed, at) + shares[MEAN] / row.n_awake))
+        store(
+            out, at, load(out, at) + share * awake * (load(regressed, at) + shares[MEAN] * load(robust, at))
+        )
     # BOA stood in for the missing experts, so it gets their weight.
     weigh_shares(boa_state, _rooms(work, width)[0], row, share * (shares[BOA] + total(absent)), out)
 
@@ -124,8 +135,13 @@ def learn(state: Floats, work: Floats, row: Row, goal: Goal, issued: float, outc
     jury.learn(state, work, goal, issued, outcome)
     if row.low < row.high:
         boa.learn_fading(boa_state, boa_work, row, goal, work[BOA], outcome, _BOA_FADE)
-    regression.learn(ridge, ridge_work, whole, goal, work[RIDGE], outcome)
-    regression.learn_drifting(tracker, tracker_work, whole, goal, work[TRACKER], outcome)
+    for member in range(RIDGE, LANES):  # one call, which is compiled once
+        own = (
+            (ridge, ridge_work, goal)
+            if member == RIDGE
+            else (tracker, tracker_work, regression.drifting(goal))
+        )
+        regression.learn(own[0], own[1], whole, own[2], work[member], outcome)
 
 
 AUTO = Rule(forecast, weigh, learn, size, room, fields)

@@ -1,6 +1,7 @@
 """Bernstein Online Aggregation (Wintenberger, 2017), with a rate per expert.
 
-With r an expert's regret in a round: V += 2.2 r^2, R += r - r^2 / sqrt(V), weight ~ exp(R / sqrt(V)) / sqrt(V).
+With r an expert's regret in a round: V += 2.2 r^2, then R += r - r^2 / sqrt(V), and
+weight ~ exp(R / sqrt(V)) / sqrt(V).
 """
 
 import math

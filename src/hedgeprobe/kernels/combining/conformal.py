@@ -1,7 +1,7 @@
 """Prediction intervals by adaptive conformal inference (Gibbs and Candès, 2021).
 
 An interval's radius is (recent mean absolute error) * (a normal multiplier) * exp(stretch). A miss adds
-STEP * level to the stretch and a hit takes off STEP * (1 - level), so that the misses' share tends to 1 - level.
+STEP * level to the stretch and a hit takes off STEP * (1 - level), so the share of hits tends to the level.
 Stretching the radius, where the paper moves the level of an empirical quantile, needs no window of errors and
 never gives an infinite interval.
 """

@@ -7,8 +7,8 @@ from hedgeprobe.kernels.combining.rule import Fields, Row, Rule, nested, weigh_s
 from hedgeprobe.kernels.jit import Floats, step
 
 MEAN, MLPOL, LONG_BOA, SHORT_BOA = range(LANES)
-_PRIOR = (0.3, 1.0, 2.0, 1.0)
-_FADES = (0.0, 0.01, 0.0, 0.05)
+_PRIOR = (0.02, 4.0, 1.0, 1.0)
+_FADES = (0.0, 0.005, 0.0, 0.03)
 
 
 @step(inline=True)
@@ -53,7 +53,7 @@ def forecast(state: Floats, work: Floats, row: Row, goal: Goal) -> float:
     return min(max(pooled, row.low), row.high)
 
 
-@step
+@step(inline=True)
 def weigh(state: Floats, work: Floats, row: Row, share: float, out: Floats) -> None:
     width, shares = len(row.values), part(work, jury.SHARES, LANES)
     for at in range(0, width, LANES):

@@ -17,7 +17,7 @@ def decay(x: Lanes) -> Lanes:
     """exp(-x) for x >= 0, to 14 digits. It is exactly 1 at 0, and exactly 0 from 200 on and at NaN."""
     shifted = _ROUNDER - x * (1 / _LN2)
     r = (_ROUNDER - shifted) * _LN2 - x
-    # Pade's (5, 5) approximant for |r| <= ln 2 / 2: a third of the operations of a polynomial.
+    # Pade's (5, 5) approximant for |r| <= ln 2 / 2 takes half the operations of a polynomial.
     r2 = r * r
     even, odd = 30240.0 + r2 * (3360.0 + r2 * 30.0), r * (15120.0 + r2 * (420.0 + r2))
     return if_positive(_NEGLIGIBLE - x, (even + odd) / (even - odd) * low_bits_as_exponent(shifted), 0.0)

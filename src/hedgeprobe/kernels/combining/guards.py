@@ -8,27 +8,46 @@ large values dominate the record, as they do with heavy tails and intermittent d
 import math
 from functools import partial
 
-from hedgeprobe.kernels.combining.lanes import LANES, larger, load, store
+from hedgeprobe.kernels.combining.lanes import (
+    LANES,
+    filled,
+    highest,
+    if_positive,
+    larger,
+    load,
+    lowest,
+    smaller,
+    store,
+    total,
+)
 from hedgeprobe.kernels.combining.losses import LOG, PINBALL, Goal
 from hedgeprobe.kernels.combining.rule import LARGEST, Row, fields_of
 from hedgeprobe.kernels.jit import Floats, step
 
 _SCALARS = (
     *("rounds", "last", "low", "high", "times_low", "times_high", "streak"),
-    *("largest_spread", "spread_sum", "largest_miss", "miss_sum"),
+    *("largest_spread", "spread_sum", "largest_miss", "miss_sum", "n_seen"),
 )
 ROUNDS, LAST, LOW, HIGH, TIMES_LOW, TIMES_HIGH, STREAK = range(7)
 # Two yardsticks, each a fading maximum and then a fading sum: the spread of a row's forecasts, and the
 # spread of its forecasts and outcome together.
 SPREAD, MISS = 7, 9
+N_SEEN = 11
 HEADER = 3 * LANES
 fields = partial(fields_of, scalars=_SCALARS, vectors=("seen",))
 
+USUAL, UNUSUAL, ABSURD_OUTCOME, SHIFT = range(4)
 CONFIRMING_ROWS = 3
 _KEEP = 0.998
-_FIRST_FACTOR = 500.0
-_SPREAD_FACTORS, _MISS_FACTORS = (5.0, 200.0), (10.0, 400.0)
+_FIRST_FACTOR, _NEAR_COPY = 500.0, 1e-4
+_SPREAD_FACTORS, _MISS_FACTORS = (5.0, 150.0), (10.0, 400.0)
 _TIMES_AT_A_LIMIT = 3
+
+
+@step(inline=True)
+def _first_reach(distance: float, anchor: float) -> float:
+    """The reach when one distance is all there is to go by. Near-copies of one value give none."""
+    return _FIRST_FACTOR * distance if distance > _NEAR_COPY * abs(anchor) else 0.0
 
 
 @step(inline=True)
@@ -36,84 +55,73 @@ def _reach(history: Floats, yardstick: int, factors: tuple[float, float]) -> flo
     """How far apart values may lie before one of them is suspect. Zero without a yardstick."""
     largest, summed = history[yardstick], history[yardstick + 1]
     if summed == 0 or history[LOW] == history[HIGH]:
-        return _FIRST_FACTOR * largest
+        return _first_reach(largest, history[LAST])
     return largest * (factors[0] + factors[1] * (largest / summed))
 
 
 @step(inline=True)
-def spread_is_usual(history: Floats, row: Row) -> bool:
-    return row.high - row.low <= _SPREAD_FACTORS[0] * history[SPREAD]
-
-
-@step(inline=True)
-def outcome_is_usual(history: Floats, row: Row, outcome: float) -> bool:
-    return max(outcome - row.low, row.high - outcome) <= _MISS_FACTORS[0] * history[MISS]
-
-
-@step
-def _familiar(history: Floats) -> tuple[float, float]:
-    """The range of past outcomes, half as wide again on each side. Nothing inside it is absurd."""
-    if history[ROUNDS] == 0:
-        return math.inf, -math.inf
-    margin = (history[HIGH] - history[LOW]) / 2
-    return history[LOW] - margin, history[HIGH] + margin
+def is_usual(history: Floats, row: Row, outcome: float) -> bool:
+    """The quick test that almost every row passes. `outcome` is NaN until it is known."""
+    reach = _MISS_FACTORS[0] * history[MISS]
+    far = (outcome - row.low > reach) | (row.high - outcome > reach)
+    return (row.high - row.low <= _SPREAD_FACTORS[0] * history[SPREAD]) & (not far)
 
 
 @step
 def _nearest(row: Row, target: float) -> float:
-    below, above = -math.inf, math.inf
-    for k in range(len(row.values)):
-        if row.awake[k] and row.values[k] <= target:
-            below = max(below, row.values[k])
-        elif row.awake[k]:
-            above = min(above, row.values[k])
-    return below if target - below <= above - target else above
+    below, above = filled(-math.inf), filled(math.inf)
+    for at in range(0, len(row.values), LANES):
+        values = if_positive(load(row.awake, at), load(row.values, at), math.nan)
+        below = larger(if_positive(values - target, math.nan, values), below)
+        above = smaller(if_positive(values - target, values, math.nan), above)
+    return highest(below) if target - highest(below) <= lowest(above) - target else lowest(above)
 
 
 @step
-def sensible_forecasts(history: Floats, row: Row, outcome: float) -> tuple[float, float]:
-    """The limits outside which a forecast of this row is absurd. `outcome` is NaN until it is known."""
+def _outliers_stand_apart(row: Row, floor: float, ceiling: float, reach: float) -> bool:
+    """False if most of the experts lie outside the limits and agree with each other: they foresee a jump."""
+    count, low, high = filled(0.0), filled(math.inf), filled(-math.inf)
+    for at in range(0, len(row.values), LANES):
+        values = load(row.values, at)
+        outside = if_positive(smaller(values - floor, ceiling - values), 0.0, load(row.awake, at))
+        count += outside
+        low = smaller(if_positive(outside, values, math.inf), low)
+        high = larger(if_positive(outside, values, -math.inf), high)
+    return 2 * total(count) <= row.n_awake or highest(high) - lowest(low) > reach
+
+
+@step
+def judge(history: Floats, row: Row, outcome: float) -> tuple[int, float, float]:
+    """A verdict on the outcome, if it is known, and the limits outside which a forecast is absurd."""
+    # Nothing is absurd within the range of past outcomes, taken half as wide again on each side.
+    margin = (history[HIGH] - history[LOW]) / 2 if history[ROUNDS] else -math.inf
+    floor, ceiling = history[LOW] - margin, history[HIGH] + margin
     known = not math.isnan(outcome)
-    target = outcome if known else history[LAST] if history[ROUNDS] else row.mean
-    anchor, reach = _nearest(row, target), _reach(history, SPREAD, _SPREAD_FACTORS)
-    floor, ceiling = _familiar(history)
-    if known and history[MISS] and not floor <= anchor <= ceiling:
-        if abs(anchor - outcome) > _reach(history, MISS, _MISS_FACTORS) and floor <= outcome <= ceiling:
-            return outcome, outcome  # even the best forecast is absurd
-    if reach == 0 and row.n_awake > 2:
-        # With no past to go by, the forecast nearest the mean is at the edge of those that agree.
-        anchor = _nearest(row, row.mean)
-        reach = _FIRST_FACTOR * min(row.high - anchor, anchor - row.low)
+    anchor = _nearest(row, outcome if known else row.mean)
+    past_miss = _reach(history, MISS, _MISS_FACTORS)
+    miss = past_miss if past_miss else _first_reach(row.high - row.low, anchor)
+    if known and 0 < miss < abs(outcome - anchor):
+        if floor <= outcome <= ceiling:
+            if not floor <= anchor <= ceiling:
+                return UNUSUAL, outcome, outcome  # even the best forecast is absurd
+        elif margin != 0 or history[ROUNDS] == 1:  # the first change in a constant series may be of any size
+            side = 1.0 if outcome > anchor else -1.0
+            history[STREAK] = history[STREAK] + side if history[STREAK] * side > 0 else side
+            return SHIFT if abs(history[STREAK]) >= CONFIRMING_ROWS else ABSURD_OUTCOME, -LARGEST, LARGEST
+
+    # Experts who have always agreed leave only the size of their misses as a yardstick.
+    reach = max(_reach(history, SPREAD, _SPREAD_FACTORS), past_miss / _MISS_FACTORS[0])
+    by_agreement = reach == 0 and row.n_awake > 2
+    if by_agreement or not known:
+        anchor = _nearest(row, history[LAST] if history[ROUNDS] and not by_agreement else row.mean)
+    if by_agreement:  # the forecast nearest the mean is at the edge of those that agree
+        reach = _first_reach(min(row.high - anchor, anchor - row.low), anchor)
     elif reach == 0 and known:
-        reach = _FIRST_FACTOR * abs(anchor - outcome)
+        reach = _first_reach(abs(anchor - outcome), anchor)
     floor, ceiling = min(floor, anchor - reach), max(ceiling, anchor + reach)
-    if not floor < anchor < ceiling or reach == 0:
-        return -LARGEST, LARGEST
-
-    suspects, low, high = 0, math.inf, -math.inf
-    for k in range(len(row.values)):
-        if row.awake[k] and not floor < row.values[k] < ceiling:
-            suspects, low, high = suspects + 1, min(low, row.values[k]), max(high, row.values[k])
-    if suspects == 0 or (2 * suspects > row.n_awake and high - low <= reach):  # most agree on a jump
-        return -LARGEST, LARGEST
-    return max(floor, -LARGEST), min(ceiling, LARGEST)
-
-
-@step
-def outcome_is_absurd(history: Floats, row: Row, outcome: float) -> bool:
-    floor, ceiling = _familiar(history)
-    if floor <= outcome <= ceiling or (floor == ceiling and history[ROUNDS] > 1):
-        return False  # the first change in a constant series may be of any size
-    reach = _reach(history, MISS, _MISS_FACTORS) if history[MISS] else _FIRST_FACTOR * (row.high - row.low)
-    return 0 < reach < abs(outcome - _nearest(row, outcome))
-
-
-@step
-def confirms_shift(history: Floats, row: Row, outcome: float) -> bool:
-    """Count an absurd outcome, and say whether enough of them in a row lie on the same side."""
-    side = 1.0 if outcome > row.mean else -1.0
-    history[STREAK] = history[STREAK] + side if history[STREAK] * side > 0 else side
-    return abs(history[STREAK]) >= CONFIRMING_ROWS
+    if reach > 0 and floor < anchor < ceiling and _outliers_stand_apart(row, floor, ceiling, reach):
+        return UNUSUAL, max(floor, -LARGEST), min(ceiling, LARGEST)
+    return UNUSUAL, -LARGEST, LARGEST
 
 
 @step(inline=True)
@@ -139,7 +147,10 @@ def remember(history: Floats, row: Row, outcome: float) -> None:
 
 
 @step(inline=True)
-def mark_seen(row: Row) -> None:
+def mark_seen(history: Floats, row: Row) -> None:
+    if row.n_seen == history[N_SEEN]:
+        return
+    history[N_SEEN] = row.n_seen
     for at in range(0, len(row.values), LANES):
         store(row.seen, at, larger(load(row.seen, at), load(row.awake, at)))
 

@@ -22,12 +22,11 @@ from hedgeprobe.kernels.combining.lanes import (
     store,
     total,
 )
-from hedgeprobe.kernels.combining.losses import Goal
+from hedgeprobe.kernels.combining.losses import Goal, slope_of
 from hedgeprobe.kernels.combining.rule import (
     Fields,
     Row,
     Rule,
-    count_seen,
     expert_losses,
     mix,
     weigh_shares,
@@ -39,6 +38,7 @@ from hedgeprobe.kernels.jit import Floats, step
 
 VARIANTS = (adahedge, flipflop, restarting, doubling, variable_rate, fixed_rate)
 N_SEEN = MASS  # weights are not carried from round to round here, so their mass's slot is free
+_SMALL, _EXP_SERIES = 0.25, tuple(1 / math.factorial(power) for power in range(2, 12))
 _SLOTS = {"rate": RATE, "segment": SEGMENT, "log_experts": LOG_EXPERTS, "floor": FLOOR, "n_seen": N_SEEN}
 _SLOTS |= {f"own_{slot - OWN + 1}": slot for slot in range(OWN, HEADER)}
 
@@ -81,36 +81,65 @@ def fields(n_experts: int) -> Fields:
 
 @step(inline=True)
 def forecast(state: Floats, work: Floats, row: Row, goal: Goal) -> float:
-    width = len(row.values)
+    width, lows = len(row.values), filled(math.inf)
     totals = part(work, 2 * width, width)
     # The last lane always sleeps, so it holds the learner's total: what a newcomer has been charged.
     newcomer = state[HEADER + width - 1]
     for at in range(0, width, LANES):
-        store(totals, at, if_positive(load(row.seen, at), load(state, HEADER + at), newcomer))
-    least = work[3 * width] = least_awake(totals, row.awake)
+        own = if_positive(load(row.seen, at), load(state, HEADER + at), newcomer)
+        store(totals, at, own)
+        lows = smaller(if_positive(load(row.awake, at), own, math.inf), lows)
+    least = work[3 * width] = lowest(lows)
     work[3 * width + 1] = hedge_masses(totals, least, state[RATE], row.awake, work)
     return mix(work, row)
 
 
 @step(inline=True)
-def _charge(state: Floats, work: Floats, row: Row) -> None:
-    """Add the losses in `work` to the totals, and find the round's mixability gap."""
-    width = len(row.values)
-    losses, totals = part(work, width, width), part(state, HEADER, width)
-    floor, paid = least_awake(losses, row.awake), filled(0.0)
+def _small_gap(shares: Floats, losses: Floats, rate: float) -> float:
+    """The mixability gap of losses whose weighted mean is zero, by series, for rate * |loss| < _SMALL.
+
+    This is most rounds of a long run. It has no cancellation, and a third of the general formula's latency.
+    """
+    sums = filled(0.0)
+    for at in range(0, len(losses), LANES):
+        x, c = load(losses, at) * -rate, _EXP_SERIES
+        x2 = x * x
+        x4 = x2 * x2
+        low = (c[0] + c[1] * x) + x2 * (c[2] + c[3] * x)
+        high = (c[4] + c[5] * x) + x2 * (c[6] + c[7] * x) + x4 * (c[8] + c[9] * x)
+        sums += load(shares, at) * x2 * (low + x4 * high)
+    s = total(sums)
+    s2 = s * s
+    series = (1 - s / 2) + s2 * (1 / 3 - s / 4) + s2 * s2 * ((1 / 5 - s / 6) + s2 * (1 / 7 - s / 8))
+    return s * (1 / rate) * series
+
+
+@step(inline=True)
+def _gap(state: Floats, work: Floats, width: int, awake: Floats, floor: float, excess: float) -> float:
+    """The mixability gap, once the totals have been charged."""
+    losses, rate, kept = part(work, width, width), state[RATE], filled(0.0)
     for at in range(0, width, LANES):
-        paid += load(work, at) * (load(losses, at) - floor)
-    excess = total(paid)
-    for at in range(0, width, LANES):
-        charge = if_positive(load(row.awake, at), load(losses, at) - floor, excess)
-        store(totals, at, smaller(load(work, 2 * width + at) + larger(charge, 0.0), 1e308))
-    least, rate = least_awake(totals, row.awake), state[RATE]
-    mix_loss = least - work[3 * width]
+        kept += load(work, at) * decay(rate * larger(load(losses, at) - floor, 0.0))
+    if total(kept) > 1e-60:
+        return excess + math.log(total(kept)) * (1 / rate)
+    # The rate is infinite, or the round's best expert has a weight that underflowed.
+    gap = excess - (state[LEAST] - work[3 * width])
     if rate < math.inf:
-        mix_loss -= (
-            math.log(hedge_masses(totals, least, rate, row.awake, losses) / work[3 * width + 1]) / rate
-        )
-    state[GAP], state[LEAST] = max(excess - mix_loss, 0.0), least
+        mass = hedge_masses(part(state, HEADER, width), state[LEAST], rate, awake, losses)
+        gap += math.log(mass / work[3 * width + 1]) / rate
+    return gap
+
+
+@step(inline=True)
+def _charge(state: Floats, work: Floats, row: Row, floor: float, excess: float) -> None:
+    """Add the losses in `work`, less their smallest, to the totals."""
+    width, lows = len(row.values), filled(math.inf)
+    for at in range(0, width, LANES):
+        charge = if_positive(load(row.awake, at), load(work, width + at) - floor, excess)
+        totals = smaller(load(work, 2 * width + at) + charge, 1e308)
+        store(state, HEADER + at, totals)
+        lows = smaller(if_positive(load(row.awake, at), totals, math.inf), lows)
+    state[LEAST] = lowest(lows)
     state[FLOOR] += floor
 
 
@@ -131,12 +160,27 @@ def _adapt(state: Floats, variant: int) -> None:
 
 @step(inline=True)
 def learn(state: Floats, work: Floats, row: Row, goal: Goal, issued: float, outcome: float) -> None:
-    width, n_seen = len(row.values), count_seen(row)
-    expert_losses(row, goal, issued, outcome, part(work, width, width))
-    _charge(state, work, row)
-    if n_seen != state[N_SEEN]:
-        state[N_SEEN], state[LOG_EXPERTS] = n_seen, math.log(n_seen)
-    if n_seen > 1:
+    width = len(row.values)
+    losses, widest = part(work, width, width), math.inf
+    expert_losses(row, goal, issued, outcome, losses)
+    if goal.gradient:  # the tangent's extremes are at the row's, and its weighted mean is zero
+        slope = slope_of(goal.loss, goal.quantile, issued, outcome)
+        ends = slope * (row.low - issued), slope * (row.high - issued)
+        floor = min(ends[0], ends[1])
+        excess, widest = -floor, max(-floor, max(ends[0], ends[1]))
+    else:
+        floor, paid = least_awake(losses, row.awake), filled(0.0)
+        for at in range(0, width, LANES):
+            paid += load(work, at) * (load(losses, at) - floor)
+        excess = total(paid)
+    _charge(state, work, row, floor, excess)
+    if state[RATE] * widest < _SMALL:
+        state[GAP] = _small_gap(work, losses, state[RATE])
+    else:
+        state[GAP] = max(_gap(state, work, width, row.awake, floor, excess), 0.0)
+    if row.n_seen != state[N_SEEN]:
+        state[N_SEEN], state[LOG_EXPERTS] = row.n_seen, math.log(row.n_seen)
+    if row.n_seen > 1:
         _adapt(state, goal.variant)
 
 

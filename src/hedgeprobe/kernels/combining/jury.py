@@ -1,6 +1,7 @@
 """AdaHedge over the four members of a pool, on the tangent of the loss at the pool's forecast.
 
-Three changes make it a heuristic. Losses are divided by their recent size, so that a series' loud stretches
+Its prior, its lower rate and three other changes make it a heuristic.
+ Losses are divided by their recent size, so that a series' loud stretches
 do not drown its quiet ones. Sums fade slowly. The gaps start at one round's worth, so that the first
 round does not hand all the weight to one member.
 """
@@ -11,7 +12,7 @@ import numpy as np
 
 from hedgeprobe.kernels.combining.exponential import decay
 from hedgeprobe.kernels.combining.lanes import LANES, Lanes, load, lowest, smaller, store, total
-from hedgeprobe.kernels.combining.losses import Goal, slope_of
+from hedgeprobe.kernels.combining.losses import SQUARE, Goal, slope_of
 from hedgeprobe.kernels.combining.rule import Fields, fields_of
 from hedgeprobe.kernels.jit import Floats, step
 
@@ -22,6 +23,7 @@ SIZE = 2 * LANES
 SHARES, ROOM = LANES, 2 * LANES
 
 _FIRST_GAP, _KEEP, _SIZE_ROUNDS = 0.5, 0.998, 20.0
+_RATE = 0.8  # over the sum of the gaps; AdaHedge has ln 4
 
 
 def fields() -> Fields:
@@ -30,7 +32,7 @@ def fields() -> Fields:
 
 @step(inline=True)
 def verdict(state: Floats, work: Floats, forecasts: Lanes, prior: Lanes) -> float:
-    masses = prior * decay(load(state, LAGS) * (1 / (_FIRST_GAP + state[GAP_SUM])))
+    masses = prior * decay(load(state, LAGS) * (_RATE / (_FIRST_GAP + state[GAP_SUM])))
     shares = masses / total(masses)
     store(work, 0, forecasts)
     store(work, SHARES, shares)
@@ -44,14 +46,15 @@ def learn(state: Floats, work: Floats, goal: Goal, issued: float, outcome: float
     if slope == 0:
         return
     state[ROUNDS] += 1
-    state[LOSS_SIZE] += (slope * (issued - outcome) - state[LOSS_SIZE]) * (
-        1 / min(state[ROUNDS], _SIZE_ROUNDS)
-    )
-    if not 1e-300 < state[LOSS_SIZE] < math.inf:
+    before, newest = state[LOSS_SIZE], slope * (issued - outcome)
+    size = state[LOSS_SIZE] = before + (newest - before) * (1 / min(state[ROUNDS], _SIZE_ROUNDS))
+    if goal.loss != SQUARE:  # counting a large error for less would shift a quantile of skewed errors
+        size = max(before, size / 4)
+    if not 1e-300 < size < math.inf:
         return
-    losses = (load(work, 0) - issued) * (slope / state[LOSS_SIZE])
+    losses = (load(work, 0) - issued) * (slope / size)
     losses = smaller(losses - lowest(losses), 1e3)
-    shares, temperature = load(work, SHARES), _FIRST_GAP + state[GAP_SUM]
+    shares, temperature = load(work, SHARES), (_FIRST_GAP + state[GAP_SUM]) * (1 / _RATE)
     kept = max(total(shares * decay(losses * (1 / temperature))), 1e-80)
     state[GAP_SUM] = _KEEP * state[GAP_SUM] + max(total(shares * losses) + math.log(kept) * temperature, 0.0)
     lags = _KEEP * load(state, LAGS) + losses

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hedgeprobe.kernels.combining.lanes import LANES, Lanes, filled, if_positive, load, part, store, total
+from hedgeprobe.kernels.combining.lanes import LANES, Lanes, filled, load, part, store, total
 from hedgeprobe.kernels.combining.losses import LOG, PERCENTAGE, SQUARE, Goal
 from hedgeprobe.kernels.combining.rule import Fields, Row, Rule, fields_of, width_of
 from hedgeprobe.kernels.jit import Floats, step
 
-ROUNDS, NOISE, MISS, LEVEL, N_STARTED = range(5)
-_SCALARS = ("rounds", "noise", "mean_square_miss", "level", "n_started")
+ROUNDS, NOISE, MISS, LEVEL, N_STARTED, BIAS = range(6)
+_SCALARS = ("rounds", "noise", "mean_square_miss", "level", "n_started", "bias")
 HEADER = 2 * LANES
 
 # Beyond this many experts only variances are kept, so that the cost is linear.
@@ -32,11 +32,12 @@ class Prior(NamedTuple):
     level: float
     expert_drift: float  # added each round
     intercept_drift: float
+    level_rounds: float  # the level is the row mean less its own mean over about this many rounds
 
 
-SETTLING = Prior(4.0, 0.03, 0.02, 0.0, 0.0)
-DRIFTING = Prior(1.0, 0.3, 0.001, 0.002, 0.001)
-_NOISE_ROUNDS, _MISS_ROUNDS, _LEVEL_ROUNDS = 20.0, 100.0, 100.0
+SETTLING = Prior(4.0, 0.05, 0.05, 0.0, 0.0, 100.0)
+DRIFTING = Prior(1.0, 0.3, 0.03, 0.002, 0.001, 8.0)
+_NOISE_ROUNDS, _MISS_ROUNDS = 20.0, 100.0
 
 
 @step(inline=True)
@@ -77,29 +78,30 @@ def fields(n_experts: int) -> Fields:
 
 
 @step(inline=True)
-def regress(state: Floats, work: Floats, row: Row) -> float:
-    """The regression's value. The experts' features are left in `work`."""
+def forecast(state: Floats, work: Floats, row: Row, goal: Goal) -> float:
+    """Leaves the experts' features in `work`."""
     width, sums = len(row.values), filled(0.0)
     for at in range(0, width, LANES):
         feature = load(row.awake, at) * (load(row.values, at) - row.mean)
         store(work, at, feature)
         sums += feature * load(state, HEADER + at)
     shared = state[HEADER + width - 1] + state[HEADER + width - 2] * (row.mean - state[LEVEL])
-    return row.mean + (total(sums) + shared)
+    return row.mean + (total(sums) + shared) + head_start(state, goal)
 
 
 @step(inline=True)
-def _head_start(state: Floats, goal: Goal) -> float:
+def head_start(state: Floats, goal: Goal) -> float:
     """Where a quantile would lie if the errors were normal. The intercept corrects it."""
-    return goal.normal_score * math.sqrt(state[NOISE]) if goal.normal_score else 0.0
+    return state[BIAS] + goal.normal_score * math.sqrt(state[NOISE]) if goal.normal_score else 0.0
 
 
 @step(inline=True)
-def forecast(state: Floats, work: Floats, row: Row, goal: Goal) -> float:
-    return regress(state, work, row) + _head_start(state, goal)
+def drifting(goal: Goal) -> Goal:
+    """The goal for a state of `diagonal_size` that tracks. It has no head start."""
+    return Goal(goal.loss, goal.quantile, 0.0, goal.normal_density, goal.gradient, 1)
 
 
-@step
+@step(inline=True)
 def weigh(state: Floats, work: Floats, row: Row, share: float, out: Floats) -> None:
     width, sums = len(row.values), filled(0.0)
     for at in range(0, width, LANES):
@@ -110,7 +112,7 @@ def weigh(state: Floats, work: Floats, row: Row, share: float, out: Floats) -> N
         store(out, at, load(out, at) + share * load(row.awake, at) * (load(state, HEADER + at) + even))
 
 
-@step
+@step(inline=True)
 def _admit(state: Floats, row: Row, prior: Prior, stride: int) -> None:
     """Give the prior variance to each feature that has none yet."""
     width = len(row.values)
@@ -121,15 +123,13 @@ def _admit(state: Floats, row: Row, prior: Prior, stride: int) -> None:
     for k in range(width):
         if row.awake[k] and variances[k * stride] == 0:
             variances[k * stride] = prior.experts / row.n_awake
-            state[N_STARTED] += 1
+    state[N_STARTED] = row.n_seen
 
 
 @step(inline=True)
-def _innovation(state: Floats, row: Row, goal: Goal, error: float, outcome: float) -> tuple[float, float]:
-    """The error as a Gaussian filter should see it under this loss, and its variance."""
-    if goal.loss == SQUARE or goal.loss == LOG:
-        return error, state[NOISE]
-    reach, quantile = math.sqrt(state[NOISE]) / goal.normal_density, goal.quantile
+def _innovation(noise: float, row: Row, goal: Goal, error: float, outcome: float) -> tuple[float, float]:
+    """The error as a Gaussian filter should see it under a loss with a kink, and its variance."""
+    reach, quantile = math.sqrt(noise) / goal.normal_density, goal.quantile
     pull = (quantile - (error < 0)) * reach if error else 0.0
     if goal.loss == PERCENTAGE:
         pull *= min(abs(row.mean / outcome), 4.0)
@@ -137,39 +137,42 @@ def _innovation(state: Floats, row: Row, goal: Goal, error: float, outcome: floa
 
 
 @step(inline=True)
-def _observe(state: Floats, work: Floats, row: Row, error: float, outcome: float) -> float:
+def _centre(state: Floats, width: int, error: float) -> float:
+    """Follow the mean error without intercept or head start, and give this row's distance from it."""
+    centred = error + state[HEADER + width - 1] - state[BIAS]
+    state[BIAS] += centred / min(state[ROUNDS] + 2, _MISS_ROUNDS)
+    return centred
+
+
+@step(inline=True)
+def _observe(state: Floats, work: Floats, row: Row, prior: Prior, error: float, outcome: float) -> float:
     """Update the running scales, and complete the features. Returns the intercept's."""
     width, rounds = len(row.values), state[ROUNDS] + 1
     state[ROUNDS] = rounds
     state[NOISE] += (error * error - state[NOISE]) * (1 / min(rounds, _NOISE_ROUNDS))
     state[MISS] += ((outcome - row.mean) ** 2 - state[MISS]) * (1 / min(rounds, _MISS_ROUNDS))
     work[width - 1], work[width - 2] = math.sqrt(state[MISS]), row.mean - state[LEVEL]
-    state[LEVEL] += work[width - 2] * (1 / min(rounds, _LEVEL_ROUNDS))
+    state[LEVEL] += work[width - 2] * (1 / min(rounds, prior.level_rounds))
     return work[width - 1]
 
 
 @step(inline=True)
-def update(
-    state: Floats,
-    work: Floats,
-    row: Row,
-    goal: Goal,
-    errors: tuple[float, float],
-    outcome: float,
-    prior: Prior,
-) -> None:
-    """One filter step. `errors` are the outcome less the regression's value, and less the forecast."""
+def learn(state: Floats, work: Floats, row: Row, goal: Goal, issued: float, outcome: float) -> None:
+    """One step of the filter."""
+    prior, error = DRIFTING if goal.variant else SETTLING, outcome - issued
     width = len(row.values)
     correlated = len(state) > diagonal_size(width)
-    coefficients, spread, gains = (
-        part(state, HEADER, width),
-        part(state, HEADER + width, len(state) - HEADER - width),
-        part(work, width, width),
-    )
-    if _has_newcomer(state, row):
+    coefficients, gains = part(state, HEADER, width), part(work, width, width)
+    spread, noise_before = part(state, HEADER + width, len(state) - HEADER - width), state[NOISE]
+    if row.n_seen != state[N_STARTED]:
         _admit(state, row, prior, width + 1 if correlated else 1)
-    intercept_scale = _observe(state, work, row, errors[0], outcome)
-    pull, noise = _innovation(state, row, goal, errors[1], outcome)
+    centred = _centre(state, width, error + head_start(state, goal)) if goal.normal_score else error
+    intercept_scale = _observe(state, work, row, prior, centred, outcome)
+    pull, noise = error, state[NOISE]
+    if (
+        goal.loss != SQUARE and goal.loss != LOG
+    ):  # a step that grew with its own error would shift the quantile
+        pull, noise = _innovation(max(noise_before, noise / 4), row, goal, error, outcome)
 
     doubts, lengths = filled(0.0), filled(0.0)
     for at in range(0, width, LANES):
@@ -201,14 +204,6 @@ def update(
 
 
 @step(inline=True)
-def _has_newcomer(state: Floats, row: Row) -> bool:
-    new = filled(0.0)
-    for at in range(0, len(row.values), LANES):
-        new += if_positive(load(row.seen, at), 0.0, load(row.awake, at))
-    return total(new) > 0 or state[N_STARTED] == 0
-
-
-@step(inline=True)
 def _column_sums(matrix: Floats, vector: Floats, at: int) -> Lanes:
     width, even, odd = len(vector), filled(0.0), filled(0.0)
     for k in range(0, width, LANES):
@@ -230,18 +225,6 @@ def _subtract_outer(matrix: Floats, vector: Floats) -> None:
             store(matrix, start + width, load(matrix, start + width) - b * across)
             store(matrix, start + 2 * width, load(matrix, start + 2 * width) - c * across)
             store(matrix, start + 3 * width, load(matrix, start + 3 * width) - d * across)
-
-
-@step(inline=True)
-def learn(state: Floats, work: Floats, row: Row, goal: Goal, issued: float, outcome: float) -> None:
-    error = outcome - issued
-    update(state, work, row, goal, (error + _head_start(state, goal), error), outcome, SETTLING)
-
-
-@step(inline=True)
-def learn_drifting(state: Floats, work: Floats, row: Row, goal: Goal, issued: float, outcome: float) -> None:
-    """For a state of `diagonal_size`, whose forecast is `regress`."""
-    update(state, work, row, goal, (outcome - issued, outcome - issued), outcome, DRIFTING)
 
 
 RIDGE = Rule(forecast, weigh, learn, size, room, fields)

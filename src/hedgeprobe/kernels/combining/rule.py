@@ -38,6 +38,7 @@ class Row(NamedTuple):
     awake: Floats  # 1 or 0
     seen: Floats  # 1 for the experts that were awake in a row already learned
     n_awake: float
+    n_seen: float  # awake in this row or before
     mean: float
     low: float
     high: float
@@ -93,7 +94,8 @@ def _load_padded(forecasts: Floats, at: int) -> Lanes:
 @step(inline=True)
 def read_row(forecasts: Floats, floor: float, ceiling: float, blank: Row) -> Row:
     """Fill `blank`'s arrays with the forecasts that lie strictly between two limits."""
-    count, sums, low, high = filled(0.0), filled(0.0), filled(math.inf), filled(-math.inf)
+    count, seen, sums = filled(0.0), filled(0.0), filled(0.0)
+    low, high = filled(math.inf), filled(-math.inf)
     for at in range(0, len(blank.values), LANES):
         raw = _load_padded(forecasts, at)
         awake = if_positive(smaller(raw - floor, ceiling - raw), 1.0, 0.0)
@@ -101,21 +103,13 @@ def read_row(forecasts: Floats, floor: float, ceiling: float, blank: Row) -> Row
         store(blank.values, at, values)
         store(blank.awake, at, awake)
         count += awake
+        seen += larger(load(blank.seen, at), awake)
         sums += values
         low = smaller(if_positive(awake, raw, math.inf), low)
         high = larger(if_positive(awake, raw, -math.inf), high)
     n_awake, least, most = total(count), lowest(low), highest(high)
     mean = min(max(total(sums) / n_awake, least), most)
-    return Row(blank.values, blank.awake, blank.seen, n_awake, mean, least, most)
-
-
-@step(inline=True)
-def count_seen(row: Row) -> float:
-    """How many experts have been awake, in this row or before."""
-    count = filled(0.0)
-    for at in range(0, len(row.values), LANES):
-        count += larger(load(row.seen, at), load(row.awake, at))
-    return total(count)
+    return Row(blank.values, blank.awake, blank.seen, n_awake, total(seen), mean, least, most)
 
 
 @step(inline=True)
@@ -136,7 +130,7 @@ def mix(shares: Floats, row: Row) -> float:
     return min(max(total(sums) * scale, row.low), row.high)
 
 
-@step
+@step(inline=True)
 def weigh_shares(state: Floats, work: Floats, row: Row, share: float, out: Floats) -> None:
     """`weigh` for a rule whose `work` starts with its shares."""
     for at in range(0, len(row.values), LANES):
