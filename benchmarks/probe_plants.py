@@ -16,7 +16,7 @@ def pair(radius, angle):
 
 @dataclass
 class Arx:
-    """A(q) y = B(q) u + e, with a unit-norm impulse response and noise that gives the output this deviation."""
+    """A(q) y = B(q) u + e, with a unit-norm impulse response. The noise e gives y this deviation."""
 
     poles: list
     zeros: list

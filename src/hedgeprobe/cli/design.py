@@ -71,7 +71,7 @@ def design(
 
     signals = dict(zip(names, inputs.T, strict=True))
     if model and model.inputs == names:
-        predicted = zip(model.outputs, model.simulate_linear(inputs).T, strict=True)
+        predicted = zip(model.outputs, model.simulate_linear(inputs).reshape(steps, -1).T, strict=True)
         signals |= {f"{name} (predicted)": values for name, values in predicted}
     extremes = {name: [float(values.min()), float(values.max())] for name, values in signals.items()}
     if json:

@@ -45,7 +45,7 @@ class Network(Plant):
     def random(
         cls, n_outputs: int = 3, n_inputs: int = 2, *, factor: float = 0.9, noise: Any = None, seed: int = 0
     ) -> Self:
-        """The paper's system: F = factor x a random rotation, B standard normal, variances uniform on [0, 1]."""
+        """The paper's system: F is factor x a random rotation, B is normal and the variances uniform."""
         size = as_count(n_outputs, "n_outputs", most=2000)
         random = np.random.default_rng([as_count(seed, "seed", least=0), 0])
         rotation, triangle = np.linalg.qr(random.standard_normal((size, size)))

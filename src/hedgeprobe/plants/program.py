@@ -23,16 +23,16 @@ class Program(Plant):
     """Sends each input as a line of numbers, and reads one line of outputs in reply.
 
     Numbers are separated by spaces or commas. `nan` or an empty line is a missed measurement, and a line
-    that starts with # is ignored. The program is started without a shell, when the first input goes out.
+    that starts with # is ignored. The program is started without a shell.
     It should exit when its input ends. `timeout` is the longest wait for a reply, in seconds.
     """
 
     def __init__(self, command: str | Sequence[str | os.PathLike[str]], timeout: float = 10.0) -> None:
         self._command = _as_arguments(command)
         self._timeout = as_number(timeout, "timeout", above=0, below=1e6)
-        self._process: subprocess.Popen[bytes] | None = None
         self._replies: queue.Queue[str | None] = queue.Queue(_MOST_UNREAD)
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._process = self._start()
 
     def _start(self) -> subprocess.Popen[bytes]:
         # In a group of its own, the program outlives Ctrl-C and can still be ramped to rest.
@@ -66,9 +66,7 @@ class Program(Plant):
                 requests.flush()
 
     def apply(self, u: Floats) -> None:
-        if self._process is None:
-            self._process = self._start()
-        elif self._process.poll() is not None:
+        if self._process.poll() is not None:
             raise RigError(f"The rig program has exited with status {self._process.returncode}.")
         self._requests.put(" ".join(map(repr, map(float, u))).encode() + b"\n")
 
@@ -91,8 +89,6 @@ class Program(Plant):
 
     def close(self) -> None:
         """End the program's input, and stop it if it then does not exit within the time-out."""
-        if self._process is None:
-            return
         self._requests.put(None)
         for stop in (self._process.terminate, self._process.kill):
             try:

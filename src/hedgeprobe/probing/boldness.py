@@ -26,8 +26,12 @@ class Boldness:
     def box(self) -> Floats:
         return self._limits.unscaled(self.share * self._reach)
 
+    @property
+    def is_tiny(self) -> bool:
+        return bool(self.share.max() < _SMALL)
+
     def grow(self, u: Floats) -> None:
-        """After a sample inside the limits. Inputs that were held back earn no more room, and slowly lose it."""
+        """After a sample inside the limits. An input that is held back slowly loses its room."""
         distance = self._limits.scaled(u)
         self.lowest, self.highest = np.minimum(self.lowest, distance), np.maximum(self.highest, distance)
         self._power += 0.1 * ((distance / self._furthest) ** 2 - self._power)

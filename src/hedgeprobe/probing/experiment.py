@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,6 +15,8 @@ from hedgeprobe.kernels.jit import Floats
 from hedgeprobe.kernels.probing.limits import HIGH, LOW, REST
 from hedgeprobe.posterior import Posterior
 from hedgeprobe.probing import journal, runner
+from hedgeprobe.probing.guard import OutputLimitError
+from hedgeprobe.probing.journal import PROBING, RAMPING, RESTING
 from hedgeprobe.probing.learners import Learners, follow_error
 from hedgeprobe.probing.limits import InputLimits
 from hedgeprobe.probing.log import Log, as_recordings
@@ -83,28 +86,33 @@ class Experiment:
         random = np.random.default_rng(self.settings.seed)
         self._learners = Learners(self.settings, random)
         self._link = self._learners.one_step.link if self._learners.one_step else IDENTITY
-        self._position = journal.Position(0, 0, False, None, self._learners.plan, random)
+        self._position = journal.Position(0, 0, PROBING, None, self._learners.plan, random)
         self._model: tuple[int, Model] | None = None
-        self._retreating = False
         self.log = Log(self.n_inputs, self.n_outputs)
         self._journal = None if state is None else journal.Journal(state)
 
         earlier, first_outputs = as_recordings(past, self.n_inputs, self.n_outputs), self._as_outputs(start)
         if self._journal:
-            self._journal.open(self.settings.arguments(), self.log, self._position)
-        if not self.log:
+            self._journal.open(self.settings.arguments(), inputs, self.log, self._position)
+        resumed = bool(self.log)
+        if not resumed:
             for recording in [*earlier, (inputs.rest[None], first_outputs[None])]:
                 self.log.add_recording(*recording)
             self._position.earlier_recordings = len(earlier)
         self._learners.replay(self.log, self._position.earlier_recordings)
         self._write_journal()
         _compile(self.settings.strategy == "auto", self.settings.output_limits is not None, bool(accuracy))
+        if resumed and self._position.phase == PROBING:
+            with suppress(OutputLimitError):
+                self.ask()  # this input may have gone out before the job died, which a ramp must allow for
 
     def ask(self) -> Floats:
         """The next input, with shape (n_inputs,). Asking again before `tell` gives the same one."""
         position = self._position
         if position.pending is None:
-            if position.paused or self._journal:
+            if position.phase == RAMPING and (u := self.ask_rest()) is not None:
+                return u
+            if position.phase == RESTING or self._journal:
                 self._prepare()
             position.pending = self._learners.choose(self.log.held, position.steps)
         return position.pending.copy()
@@ -122,8 +130,7 @@ class Experiment:
         self.log.add_step(u, y)
         self._learners.observe(u, y)
         position.pending = None
-        position.steps += not self._retreating
-        self._retreating = False
+        position.steps += position.phase == PROBING
         if self._journal:
             self._write_journal()
 
@@ -131,7 +138,7 @@ class Experiment:
         """In place of `ask`: the next input on the way to rest, or None once the rig is there.
 
         An unanswered input may or may not have reached the rig, so the next is within `max_step` either way.
-        Reaching rest ends the recording, and a later `ask` starts a new one.
+        Once begun, the ramp is finished even by `ask`. It ends the recording, and `ask` then starts another.
         """
         limits, position = self.settings.inputs, self._position
         box = limits.box_after(self.log.held)
@@ -141,11 +148,12 @@ class Experiment:
         elif (self.log.held != limits.rest).any():
             position.pending = box[REST].copy()
         else:
-            position.paused = len(self.log) > self.log.starts[-1] + 1
+            position.phase = RESTING if len(self.log) > self.log.starts[-1] + 1 else PROBING
+        if position.pending is not None:
+            position.phase = RAMPING
+        with suppress(OSError, InputError):  # a failing disk must not keep a rig from rest
             self._write_journal()
-            return None
-        self._retreating = True
-        return position.pending.copy()
+        return None if position.pending is None else position.pending.copy()
 
     def run(
         self,
@@ -239,7 +247,7 @@ class Experiment:
             arguments["link"] = link
         experiment = cls(**arguments)
         experiment.log = Log(experiment.n_inputs, experiment.n_outputs)
-        journal.read(file, experiment.log, experiment._position)
+        journal.read(file, experiment.settings.inputs, experiment.log, experiment._position)
         experiment._learners.replay(experiment.log, experiment._position.earlier_recordings)
         return experiment
 
@@ -255,11 +263,11 @@ class Experiment:
 
     def _prepare(self) -> None:
         """No input goes out before the last sample is on disk."""
-        if self._position.paused:
+        if self._position.phase == RESTING:
             rest, unknown = self.settings.inputs.rest, self._as_outputs(None)
             self.log.add_recording(rest[None], unknown[None])
             self._learners.begin(rest, unknown, first=False)
-            self._position.paused = False
+            self._position.phase = PROBING
         if self._journal and self._journal.rows < len(self.log):
             self._write_journal()
 

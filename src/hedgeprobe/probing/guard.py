@@ -13,12 +13,16 @@ from hedgeprobe.kernels.jit import Floats
 from hedgeprobe.kernels.probing.limits import HIGH, LOW, REST
 from hedgeprobe.kernels.probing.plan import follow
 from hedgeprobe.probing.boldness import Boldness
+from hedgeprobe.probing.fit import Fit
 from hedgeprobe.probing.limits import InputLimits
 from hedgeprobe.probing.outlook import Outlook
 from hedgeprobe.probing.surrogate import Surrogate
 
-PATIENCE = 25
+PATIENCE = 25  # samples outside, less a part of one for each sample back inside
+_FORGIVEN = 0.25
+_CALM = 0.3  # of the way from the first measurement to the nearer limit
 _HORIZON, _LONGEST_RAMP = 128, 1024
+_STEERABLE = 0.15
 _FIRM = 0.2  # a relative error that a lag chosen by luck does not reach
 _BISECTIONS = 5
 _STEERING = (
@@ -42,7 +46,9 @@ class Guard:
         self._normal = NormalDist().inv_cdf(1 - risk / 2)
         self._steps = _HORIZON + min(inputs.ramp_steps, _LONGEST_RAMP)
         self.boldness = Boldness(inputs, opening)
-        self._outside = np.zeros(outputs.shape[1], int)  # samples in a row
+        self._outside = np.zeros(outputs.shape[1])
+        self._calm, self._samples = True, 0
+        self._firmest: dict[int, Fit] = {}
         self._outlooks: dict[int, Outlook] | None = None
 
     def begin(self) -> None:
@@ -52,31 +58,46 @@ class Guard:
     def observe(self, u: Floats, y: Floats) -> None:
         self._outlooks = None
         outside, missed = (y < self._outputs[0]) | (y > self._outputs[1]), np.isnan(y)
-        self._outside = np.where(missed, self._outside, outside * (self._outside + 1))
+        origin = self._surrogate.origin
+        self._calm = not (abs(y - origin) > _CALM * abs(self._outputs - origin).min(axis=0)).any()
+        self._outside = np.maximum(self._outside + np.where(outside, 1.0, -_FORGIVEN * ~missed), 0)
         if outside.any():
             self.boldness.shrink(0.5 if self._outside.max() == 1 else 0.97)
         elif not missed[self._limited].all():
             self.boldness.grow(u)
+        self._samples += 1
+        if self._samples % (8 if self._samples < 1024 else 64) == 0:
+            with np.errstate(all="ignore"):
+                self._keep_firmest()
 
     def check(self) -> None:
         """Raise if an output has stayed outside its limits."""
         for i in np.flatnonzero(self._outside >= PATIENCE):
             low, high = self._outputs[:, i]
             raise OutputLimitError(
-                f"Output {i + 1} has been outside its limits ({low:g}, {high:g}) for {self._outside[i]} "
-                "samples in a row. The plant must be stable, and must rest inside its limits."
+                f"Output {i + 1} is staying outside its limits ({low:g}, {high:g}). "
+                "The plant must be stable, and must rest inside them."
             )
 
-    def is_firm(self, outputs: list[int] | None = None) -> bool:
-        """Whether the responses of these outputs, or of all limited ones, are known well enough to act on."""
-        fits = map(self._surrogate.fit, outputs or self._limited)
+    @property
+    def is_firm(self) -> bool:
+        """Whether the response of every limited output is known well enough to act on."""
+        fits = map(self._surrogate.fit, self._limited)
         return all(fit is not None and fit.response.relative_error < _FIRM for fit in fits)
+
+    def _keep_firmest(self) -> None:
+        """A disturbance spoils the current model just when steering needs one, so the best so far is kept."""
+        for i in self._limited:
+            fit = self._surrogate.fit(i, cautious=True)
+            record = self._firmest[i].response.relative_error if i in self._firmest else _STEERABLE
+            if fit is not None and fit.inputs and fit.response.relative_error < record:
+                self._firmest[i] = fit
 
     def outlooks(self) -> dict[int, Outlook]:
         """The limited outputs that have a model."""
         if self._outlooks is None:
             self._outlooks = {
-                i: Outlook(self._surrogate, i, fit, self._outputs[:, i], self._normal, self._steps)
+                i: self._outlook(i, fit)
                 for i in self._limited
                 if (fit := self._surrogate.fit(i, cautious=True)) is not None
             }
@@ -87,11 +108,19 @@ class Guard:
         retreat = box[REST].copy()
         if not all(map(self._surrogate.is_tracked, self._limited)):
             return retreat
+        if self.boldness.is_tiny and not any(map(self._responds, self._limited)):
+            # A model of so few samples would forbid everything, so go by the measurements alone.
+            return u if self._calm else retreat
         at_risk = self._at_risk(u, self._limited)
         if not at_risk:
             return u
         if lost := self._at_risk(retreat, self._limited):
-            return self._steer_back(box) if self.is_firm(lost) else retreat
+            # Steering by a poor model does more harm than good.
+            unknown = [i for i in self._limited if i not in self._firmest]
+            if set(lost) & set(unknown):
+                return retreat
+            u = self._steer_back(box)
+            return retreat if self._at_risk(u, unknown) else u
         # An output that is safe at both ends is safe between them, since its band's edge is convex.
         safe, unsafe = 0.0, 1.0
         for _ in range(_BISECTIONS):
@@ -101,6 +130,13 @@ class Guard:
             else:
                 safe = share
         return retreat + safe * (u - retreat)
+
+    def _outlook(self, i: int, fit: Fit) -> Outlook:
+        return Outlook(self._surrogate, i, fit, self._outputs[:, i], self._normal, self._steps)
+
+    def _responds(self, i: int) -> bool:
+        fit = self._surrogate.fit(i)
+        return fit is not None and bool(fit.inputs)
 
     def _then_rest(self, u: Floats, wanted: Floats | None = None, held: int = 1) -> Floats:
         """Future inputs: u, then toward `wanted` until step `held`, then the ramp to rest."""
@@ -119,13 +155,15 @@ class Guard:
 
     def _steer_back(self, box: Floats) -> Floats:
         """Try each input at a few of the levels used so far. Rest wins unless one is clearly better."""
-        outlooks = self.outlooks().values()
+        outlooks = [self._outlook(i, fit) for i, fit in self._firmest.items()]
 
         def harm(inputs: Floats) -> float:
-            return sum((np.maximum(each.excess(inputs), 0) ** 2).sum() / each.variance for each in outlooks)
+            return sum(each.harm(inputs) for each in outlooks)
 
         best = box[REST].copy()
         at_rest = harm(self._then_rest(best))
+        if at_rest == 0:
+            return best
         least = 0.99 * at_rest
         for j in sorted({j for each in outlooks for j in each.fit.inputs}):
             for level in (self.boldness.lowest[j], self.boldness.highest[j]):

@@ -42,6 +42,10 @@ class Interrupts:
         if kind is None:
             self.check()
 
+    @property
+    def stopping(self) -> bool:
+        return bool(self._received)
+
     def check(self) -> None:
         """Raise KeyboardInterrupt or SystemExit if a signal has asked to stop."""
         if self._received and (not self.ramping or self._received.count(signal.SIGINT) >= 3):
@@ -59,7 +63,7 @@ class Interrupts:
             return call(*arguments)
         finally:
             self._waiting = False
-            if signal.getsignal(getattr(signal, "SIGALRM", signal.SIGINT)) == self._on_alarm:
+            if self._received or self._timeout:
                 self._set_alarm(0)
 
     def _set_alarm(self, seconds: float) -> None:

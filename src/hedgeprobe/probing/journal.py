@@ -12,10 +12,13 @@ import numpy as np
 from hedgeprobe import store
 from hedgeprobe.errors import InputError
 from hedgeprobe.kernels.jit import Floats
+from hedgeprobe.kernels.probing.limits import HIGH, LOW
+from hedgeprobe.probing.limits import InputLimits
 from hedgeprobe.probing.log import Log
 from hedgeprobe.store.statefile import PathLike
 
 KIND = "experiment"
+PROBING, RAMPING, RESTING = range(3)
 
 
 @dataclass
@@ -24,7 +27,7 @@ class Position:
 
     steps: int
     earlier_recordings: int
-    paused: bool
+    phase: int
     pending: Floats | None
     plan: Floats
     random: np.random.Generator
@@ -51,7 +54,7 @@ def write(file: store.StateFile, log: Log, position: Position, first: int = 0) -
             "starts": np.array(log.starts),
             "earlier_recordings": position.earlier_recordings,
             "steps": position.steps,
-            "paused": position.paused,
+            "phase": position.phase,
             "held": log.held,
             "pending": np.full_like(log.held, np.nan) if position.pending is None else position.pending,
             "plan": position.plan,
@@ -60,8 +63,17 @@ def write(file: store.StateFile, log: Log, position: Position, first: int = 0) -
     )
 
 
-def read(file: store.StateFile, log: Log, position: Position) -> None:
+def read(file: store.StateFile, limits: InputLimits, log: Log, position: Position) -> None:
     """Fill an empty log, and move a fresh position to the saved one."""
+    try:
+        _read(file, limits, log, position)
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError) as error:
+        raise file.damaged(f"its content is inconsistent: {error}") from None
+
+
+def _read(file: store.StateFile, limits: InputLimits, log: Log, position: Position) -> None:
     saved, samples = file.get("position"), file.read("samples").arrays
     starts, rows = saved["starts"].tolist(), int(saved["rows"])
     inputs, outputs = np.vstack([samples["applied"][1:], saved["held"]]), samples["measured"]
@@ -72,6 +84,7 @@ def read(file: store.StateFile, log: Log, position: Position) -> None:
         and (np.diff([*starts, rows]) > 0).all()
         and 0 <= saved["earlier_recordings"] < len(starts)
         and 0 <= saved["steps"] < rows
+        and saved["phase"] in (PROBING, RAMPING, RESTING)
         and saved["pending"].shape == (log.n_inputs,)
         and saved["plan"].shape == position.plan.shape
     ):
@@ -79,8 +92,11 @@ def read(file: store.StateFile, log: Log, position: Position) -> None:
     for u, y in zip(np.split(inputs, starts[1:]), np.split(outputs, starts[1:]), strict=True):
         log.add_recording(u, y)
     position.steps, position.earlier_recordings = int(saved["steps"]), int(saved["earlier_recordings"])
-    position.paused = bool(saved["paused"])
+    position.phase = int(saved["phase"])
     position.pending = None if np.isnan(saved["pending"]).any() else saved["pending"].astype(float)
+    box = limits.box_after(log.held)
+    if ((saved["pending"] < box[LOW]) | (saved["pending"] > box[HIGH])).any():
+        raise file.damaged("its unanswered input breaks its limits")
     position.plan[:] = saved["plan"]
     high, low, has_spare, spare = saved["generator"].view(np.uint64).tolist()
     generator = dict(position.random.bit_generator.state)
@@ -95,18 +111,20 @@ class Journal:
     def __init__(self, path: PathLike) -> None:
         self.path, self.rows = path, 0
 
-    def open(self, arguments: dict[str, Any], log: Log, position: Position) -> None:
+    def open(self, arguments: dict[str, Any], limits: InputLimits, log: Log, position: Position) -> None:
         """Read the file into an empty log and a fresh position, if it holds an experiment."""
         with store.writing(self.path, KIND) as file:
             if "position" not in file:
                 return
+            stored = stored_arguments(file)
             for name, value in arguments.items():
-                if file.settings.get(name) != value:
+                unnamed = name == "label" and None in (value, stored.get(name))
+                if stored.get(name) != value and not unnamed:
                     raise InputError(
-                        f"{self.path} was started with {name}={file.settings.get(name)}, not {value}. "
+                        f"{self.path} was started with {name}={stored.get(name)}, not {value}. "
                         "Give the same settings, or start a new state from its log."
                     )
-            read(file, log, position)
+            read(file, limits, log, position)
             self.rows = len(log)
 
     def update(self, arguments: dict[str, Any], log: Log, position: Position) -> None:

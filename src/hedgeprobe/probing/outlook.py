@@ -24,11 +24,12 @@ class Outlook:
         self._lowest, self._highest = (limits - surrogate.origin[i]).tolist()
         recent = surrogate.past(i, _RECENT)
         errors = recent[OUTPUT, MEMORY:] - fit.regressors(recent) @ fit.coefficients
-        self.variance = max(fit.variance, errors @ errors / max(len(errors), 1))
+        variance = max(fit.variance, errors @ errors / max(len(errors), 1))
         echo = fit.echo(steps + MEMORY)
         squares = echo * echo
         bridged = sum(squares[k : k + steps] for k in surrogate.missed(i))
-        self._noise = self.variance * (squares[:steps].cumsum() + bridged)
+        self._noise = variance * (squares[:steps].cumsum() + bridged)
+        self._usual_band = normal * math.sqrt(fit.variance * squares.sum())
         bias = errors[-_LATEST:].sum() / _LATEST
         self._shift = (
             bias * echo[:steps].cumsum() if bias**2 * _LATEST > 12 * fit.variance else np.zeros(steps)
@@ -36,7 +37,7 @@ class Outlook:
         self._deviations = student_quantile(normal, fit.dof) * self._surprise(surrogate.past(i, _REHEARSED))
 
     def _surprise(self, signals: Floats) -> float:
-        """How many times worse than the noise explains, with some slack, the model runs freely over the past."""
+        """How many times worse the model runs freely over the past than its noise can explain."""
         steps, worst = signals.shape[1] - MEMORY, 1.0
         for first in (0, steps // 2) if steps > _RECENT else ():
             future = signals[:, first + MEMORY :]
@@ -54,6 +55,12 @@ class Outlook:
         outputs = outputs + self._shift
         band = self._deviations * np.sqrt(self._noise + doubt)
         return np.maximum(self._lowest - outputs, outputs - self._highest) + band
+
+    def harm(self, inputs: Floats) -> float:
+        """The summed squares by which the forecast, with only the usual noise, passes the limits."""
+        outputs = self.fit.stable.forecast(self._past, inputs)[0] + self._shift
+        excess = np.maximum(self._lowest - outputs, outputs - self._highest) + self._usual_band
+        return float((np.maximum(excess, 0) ** 2).sum() / self.fit.variance)
 
     def room(self, inputs: Floats) -> Floats:
         """How far the output could fall and rise at each step, with a typical allowance for the model."""

@@ -50,7 +50,7 @@ class Planner:
         longest = min(3 + step // 64, 24) if self._guard else 24
         plan = np.hstack([self.plan[:, _REPLAN:], self._random_plan(self._reach, longest)[:, -_REPLAN:]])
         fits = self._useful_fits()
-        if not fits or (self._guard and step < _WARY and not self._guard.is_firm()):
+        if not fits or (self._guard and step < _WARY and not self._guard.is_firm):
             return self._random_plan(self._reach, longest, between=0.2) if step % _EXPLORING == 0 else plan
 
         reach = self._reach
@@ -80,7 +80,7 @@ class Planner:
         return plan
 
     def _visit_between(self, plan: Floats, previous: Floats) -> None:
-        """Stop part of the way through each input's next switch, which costs little and can reveal a curve."""
+        """Stop partway through each input's next switch, which costs little and can reveal a curve."""
         before = np.column_stack([previous, plan[:, : _REPLAN - 1]])
         for j, change in enumerate(plan[:, :_REPLAN] - before):
             t = abs(change).argmax()

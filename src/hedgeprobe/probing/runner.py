@@ -70,11 +70,16 @@ class _Clock:
     def start(self) -> None:
         self._started = time.monotonic()
 
-    def wait(self, at_least: float = 0.0) -> None:
+    def wait(self, give_up: Callable[[], object], at_least: float = 0.0) -> bool:
+        """Sleep until the next tick, and return True. A long sleep asks now and then whether to give up."""
         dt = self._dt or at_least
         self._due = (self._due if self._started < self._due + _LATE * dt else self._started) + dt
-        if (left := self._due - time.monotonic()) > 0:
-            time.sleep(left)
+        while (left := self._due - time.monotonic()) > 0:
+            if left > 1 and give_up():
+                self._due = -math.inf
+                return False
+            time.sleep(min(left, 0.2))
+        return True
 
     def measured(self) -> None:
         now = time.monotonic()
@@ -99,12 +104,14 @@ class _Rig:
             self._clock.start()
             self._interrupts.calling(self._plant.apply, u)
             self._unanswered = self._silent = True
-            self._clock.wait()
+            # After a signal, only max_step is a reason to wait out a long sample.
+            ramps = self._experiment.settings.inputs.ramp_steps
+            on_time = self._clock.wait(lambda: self._interrupts.stopping and not ramps)
             y = self._interrupts.calling(self._plant.measure)
             self._silent = False
             self._clock.measured()
             self._interrupts.grace = 1 + 2 * self.run.longest_sample
-            self._experiment.tell(y)
+            self._experiment.tell(y if on_time else None)
             self._unanswered = False
         self.run.steps += 1
 
@@ -114,23 +121,18 @@ class _Rig:
         if self._unanswered:
             self._record(None)
         failure: Exception | None = None
-        while (u := self._next_toward_rest()) is not None:
+        while (u := self._experiment.ask_rest()) is not None:
             self._clock.start()
             # Skipping an input that never arrived would make the next step too large, so try it again.
             for _ in range(1 if failure else 1 + _RETRIES):
                 failure = self._send(u)
                 if not failure:
                     break
-            self._clock.wait(at_least=self._silent * self._clock.last_sample)
+            self._clock.wait(self._interrupts.check, at_least=self._silent * self._clock.last_sample)
             self._record(None if failure or self._silent else self._listen())
         if failure:
             return f"The ramp to rest failed too ({str(failure).rstrip('.')}). Check the rig."
         return "The ramp to rest was sent, and not answered. Check the rig." if self._silent else None
-
-    def _next_toward_rest(self) -> Floats | None:
-        with suppress(OSError, InputError):  # from the journal, which is written once the rig is at rest
-            return self._experiment.ask_rest()
-        return None
 
     def _send(self, u: Floats) -> Exception | None:
         try:

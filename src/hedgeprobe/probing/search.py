@@ -75,15 +75,16 @@ class Problem:
         effects = (self.responses[:, :, lags] * (lags >= 0)).transpose(0, 2, 1, 3).reshape(-1, size)
         fall, rise = np.maximum(self.room, 0)
         nearer = np.minimum(fall, rise).max(axis=1, keepdims=True)
-        width = np.minimum((fall + rise).mean(axis=1, keepdims=True) / 2, 3 * nearer) + 0 * fall
+        width = np.minimum((fall + rise).mean(axis=1, keepdims=True) / 2, 3 * nearer)
         blocks = [
             (np.eye(size), lowest - self.resting, highest - self.resting, (highest - lowest) / 2),
             (effects, -fall, rise, width),
         ]
         if (max_step < highest - lowest).any():
+            largest = np.minimum(max_step, highest - lowest)
             steps = np.kron(np.eye(len(self.resting)), (lags == 0) - 1.0 * (lags == 1))
             taken = np.diff(self.resting, prepend=previous)
-            blocks.append((steps, -max_step - taken, max_step - taken, max_step))
+            blocks.append((steps, -largest - taken, largest - taken, largest))
         scaled = []
         for rows, low, high, width in blocks:
             scale = np.broadcast_to(np.where(width > 0, 1 / width, 0.0), low.shape).ravel()

@@ -1,0 +1,89 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import hedgeprobe as hp
+from benchmarks.probe_plants import FIVE, AwkwardRig
+from hedgeprobe.probing import OutputLimitError
+from hedgeprobe.probing.outlook import student_quantile
+
+
+def probe(step, steps, limits, **options):
+    experiment = hp.Experiment(1, [(-1, 1)], output_limits=[limits], **options)
+    for _ in range(steps):
+        experiment.tell(step(experiment.ask()[0]))
+    return experiment.log.u[-steps - 1 : -1, 0], experiment.log.y[-steps:, 0]
+
+
+@pytest.mark.parametrize(
+    ("plant", "options"),
+    [
+        (FIVE["resonant"], {}),
+        (FIVE["slow"], {"max_step": 0.05}),
+        (replace(FIVE["slow"], delay=15), {}),
+        (replace(FIVE["two-modes"], deviation=0, sensor_noise=0.05), {}),
+        (FIVE["second-order"], {"strategy": "binary"}),
+        (FIVE["damped"], {"strategy": "d-optimal"}),
+    ],
+)
+@pytest.mark.parametrize(("gain", "quieter"), [(1, 1), (100, 5)])
+def test_outputs_stay_inside_and_come_near_their_limits(plant, options, gain, quieter):
+    plant = replace(plant, deviation=plant.deviation / quieter, sensor_noise=plant.sensor_noise / quieter)
+    step = plant.start(400, 1)
+    _, y = probe(lambda u: 20 + step(gain * u), 400, (18.5, 22), **options)
+    assert np.sum((y < 18.5) | (y > 22)) <= 1
+    assert abs(y - 20).max() > 1
+
+
+def test_awkward_rigs_rarely_pass_their_limits():
+    outside = 0
+    for seed in range(7):
+        rig = AwkwardRig(seed, 300)
+        experiment = hp.Experiment(**rig.settings)
+        for _ in range(300):
+            experiment.tell(rig(experiment.ask()))
+        outside += rig.is_outside(experiment.log.y).sum()
+    assert outside <= 10
+
+
+def test_the_opening_is_gentle_and_an_earlier_log_replaces_it():
+    u, y = probe(FIVE["damped"].start(300, 0), 300, (None, 50))
+    assert abs(u[:15]).max() < 1e-4
+    assert abs(u[200:]).max() == 1
+    again, _ = probe(FIVE["damped"].start(300, 1), 20, (None, 50), past=(u[1:], y[:-1]))
+    assert abs(again).max() > 0.5
+    still, _ = probe(FIVE["damped"].start(300, 1), 20, (None, 50), past=(np.ones(300), y))
+    assert abs(still).max() < 1e-2
+
+
+def test_it_steers_against_a_load_that_would_carry_the_output_out():
+    step, loads = FIVE["slow"].start(600, 0), iter(np.repeat([0, 0.6], 300))
+    u, y = probe(lambda u: step(u + next(loads)), 600, (-2.5, 2.5))
+    assert FIVE["slow"].response.sum() * 0.6 > 5
+    assert u[350:].mean() < -0.3
+    assert np.mean(y[350:] > 2.5) < 0.05
+
+
+def test_an_output_that_stays_outside_stops_the_experiment_and_keeps_the_samples():
+    experiment = hp.Experiment(2, [(-1, 1)], output_limits=[None, (0, 1)])
+    for _ in range(25):
+        assert abs(experiment.ask()) < 1e-3
+        experiment.tell([9.0, 2.0])
+    with pytest.raises(OutputLimitError, match="Output 2"):
+        experiment.ask()
+    assert experiment.n_steps == 25
+
+
+def test_without_measurements_the_rig_goes_to_rest():
+    step, seen = FIVE["resonant"].start(400, 0), iter(np.repeat([1, np.nan, 1], [200, 40, 160]))
+    u, y = probe(lambda u: step(u) * next(seen), 400, (-2, 2))
+    assert not u[210:240].any()
+    assert abs(u[300:]).max() > 0.3
+    assert np.nanmax(abs(y)) < 2
+
+
+@pytest.mark.parametrize("dof", [5, 20, 1000])
+def test_the_student_quantile_is_close_and_errs_on_the_safe_side(dof):
+    assert 1 <= student_quantile(stats.norm.isf(5e-4), dof) / stats.t.isf(5e-4, dof) < 1.06
