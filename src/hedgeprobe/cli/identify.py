@@ -11,6 +11,8 @@ from hedgeprobe.cli.options import DayFirst, Decimal, Encoding, Files, Json, Rea
 from hedgeprobe.errors import InputError
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from hedgeprobe.identification import Model
 
 
@@ -45,7 +47,6 @@ def identify(
     """
     from hedgeprobe import identification
     from hedgeprobe.tables.reading import read_table
-    from hedgeprobe.tables.times import time_values
     from hedgeprobe.tables.writing import check_output, write_table
 
     check_output(save, files)
@@ -61,7 +62,9 @@ def identify(
         read_table(file, named=[*driving, *measured, time], times=[time], only=True, options=options)
         for file in files
     ]
-    stamps = None if time is None else [time_values(table[time], day_first).values for table in tables]
+    for file, table in zip(files, tables, strict=True):
+        check_columns(file, table, driving + measured)
+    stamps = None if time is None else [_stamps(table[time], day_first) for table in tables]
     with progress("Identifying") as show, warnings.catch_warnings():
         warnings.simplefilter("ignore", identification.IdentificationWarning)  # printed below, as notes
         model = identification.identify(
@@ -86,6 +89,29 @@ def identify(
         print_json(_summary(model))
     else:
         _print_summary(model, fixed=na is not None)
+
+
+def check_columns(file: str, table: "pl.DataFrame", columns: list[str]) -> None:
+    """Refuse an empty column or an infinite cell here, where the file and the row are known."""
+    for column in (table[name] for name in columns):
+        if column.null_count() == len(column):
+            raise InputError(f"{file}: {column.name} has no values.")
+        if (infinite := column.is_infinite().arg_true()).len():
+            row = infinite[0]
+            raise InputError(
+                f"{file}: {column.name} is {column[row]} in data row {row + 1}. Leave a missing sample empty."
+            )
+
+
+def _stamps(column: "pl.Series", day_first: bool | None) -> Any:
+    """Times of day that step back by most of a day have passed midnight."""
+    import numpy as np
+
+    from hedgeprobe.tables.times import time_values
+
+    times, day = time_values(column, day_first), 86_400
+    midnights = (np.diff(times.values, prepend=times.values[:1]) < -day / 2) & (times.kind == "duration")
+    return times.values + day * midnights.cumsum()
 
 
 def _orders(listed: str | None, option: str) -> list[int] | None:

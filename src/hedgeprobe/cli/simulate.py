@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from hedgeprobe.cli.console import note, print_json
+from hedgeprobe.cli.identify import check_columns
 from hedgeprobe.cli.options import DayFirst, Decimal, Encoding, File, Json, Out, ReadOptions, Sheet, names
 from hedgeprobe.errors import InputError
 
@@ -20,7 +21,7 @@ def simulate(
     file: File,
     inputs: Annotated[str | None, _option("The input columns, if not named as in the model.", "C,C")] = None,
     outputs: Annotated[str | None, _option("Measured columns to score the run against.", "C,C")] = None,
-    time: Annotated[str | None, _option("A column to copy to the result, such as time stamps.", "C")] = None,
+    time: Annotated[str | None, _option("Time stamps, to copy to the result.", "C")] = None,
     past: Annotated[int, _option("Start from the first N rows as measured, and not at rest.", "N")] = 0,
     level: Annotated[float | None, _option("Add a band that holds this percent of outputs.", "X")] = None,
     out: Out = None,
@@ -51,9 +52,10 @@ def simulate(
     driving = _columns(inputs, fitted.inputs, "--inputs")
     measured = _columns(outputs, fitted.outputs, "--outputs") if past or outputs or not driving else []
     options = ReadOptions(decimal, day_first, sheet, encoding)
-    table = read_table(file, named=[*driving, *measured, time], text=[time], only=True, options=options)
+    table = read_table(file, named=[*driving, *measured, time], times=[time], only=True, options=options)
     if not 0 <= past < len(table):
         raise InputError(f"{file} has {len(table):,} rows, so --past {past} leaves none to simulate.")
+    check_columns(file, table, driving + measured)
     u, y = (
         table[columns].to_numpy() if columns else np.empty((len(table), 0)) for columns in (driving, measured)
     )

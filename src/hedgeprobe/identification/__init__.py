@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hedgeprobe.identification.fitting import IdentificationWarning
-    from hedgeprobe.identification.ica import amari_distance, jade, separate_sources
+    from hedgeprobe.identification.ica import amari_distance, separate_sources
     from hedgeprobe.identification.model import Model, identify
     from hedgeprobe.identification.noise import recover_noise
 
@@ -14,7 +14,6 @@ __all__ = [
     "Model",
     "amari_distance",
     "identify",
-    "jade",
     "recover_noise",
     "separate_sources",
 ]
@@ -25,7 +24,6 @@ _HOMES = {
     "Model": "model",
     "amari_distance": "ica",
     "identify": "model",
-    "jade": "ica",
     "recover_noise": "noise",
     "separate_sources": "ica",
 }

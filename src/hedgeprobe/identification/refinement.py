@@ -4,7 +4,6 @@ Each Levenberg-Marquardt step is the conjugate posterior on the free run's deriv
 gives the member's uncertainty.
 """
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -20,7 +19,8 @@ from hedgeprobe.identification.residuals import colour_of
 from hedgeprobe.kernels.identification.output_error import differentiate
 from hedgeprobe.kernels.jit import Floats, Ints
 
-K = lambda n, d: float(os.environ.get(n, d))
+# Prior precisions: of a unit's argument, and of a bend in a curve.
+UNIT_STIFFNESS, CURVE_STIFFNESS = 0.1, 10.0
 
 
 class Window(NamedTuple):

@@ -28,7 +28,7 @@ def correlation(later: Floats, earlier: Floats, lags: range) -> Floats:
 
 
 def colour_of(errors: Floats, most: int = 20) -> tuple[Floats, float]:
-    """The polynomial that whitens `errors`, by Burg's method and Akaike's criterion, and the variance left."""
+    """The polynomial that whitens `errors` (Burg's method, Akaike's criterion), and the variance left."""
     polynomial, variance = np.ones(1), float(errors @ errors) / len(errors) + 1e-300
     forward, backward, best = errors[1:], errors[:-1], (np.log(variance), polynomial, variance)
     for order in range(1, min(most, len(errors) // 10) + 1):

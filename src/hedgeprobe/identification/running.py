@@ -45,7 +45,7 @@ def with_past(outcome: Outcome, ensemble: Ensemble, log: Floats, past: Any) -> t
         raise InputError(f"The last {len(before)} rows of past hold no measured output.")
     offset = np.zeros(log.shape[1])
     if not len(before):
-        return np.concatenate([np.tile(ensemble.rest, (depth, 1)), log]), depth, offset
+        return np.concatenate([np.tile(ensemble.rest, (depth, 1)), log]), depth, offset[:n_outputs]
     before = padded(before, depth)
     hold_missing(before[:, n_outputs:], ensemble.rest[n_outputs:])
     hold_missing(before[: depth + seen[0]], np.nan_to_num(before[depth + seen[0]]))
@@ -82,7 +82,7 @@ def strays(outcome: Outcome, log: Floats) -> list[str]:
 def simulation_half_width(
     outcome: Outcome, ensemble: Ensemble, run: tuple[Floats, int], recent_error: Floats, level: float
 ) -> Floats:
-    """Half a band for the measured outputs: the errors seen on held-out rows, and the members' uncertainty."""
+    """Half a band for measured outputs: the errors on held-out rows, and the members' uncertainty."""
     (log, first), z = run, responses.normal_quantile(level)
     scale = outcome.signals.scale[: ensemble.n_outputs]
 
@@ -117,7 +117,7 @@ def predict(outcome: Outcome, ensemble: Ensemble, log: Floats, past: Any, steps:
 
 
 def _running_bias(errors: Floats, skipped: int, steps: int) -> Floats:
-    """The mean of the errors that were known `steps` rows before each row, which is its recording's offset."""
+    """The recording's offset, as the mean of the errors that were known `steps` rows before each row."""
     known = ~np.isnan(errors)
     known[:skipped] = False
     means = np.where(known, errors, 0.0).cumsum(axis=0) / np.maximum(known.cumsum(axis=0), 1)

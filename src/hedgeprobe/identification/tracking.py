@@ -35,7 +35,7 @@ class Tracker:
     recent: Floats
     """The rows before the block, then the block, of which `pending` rows have come."""
     products: Floats
-    """Fading sums of the members' errors two by two, shape (free run or one step, outputs, members, members)."""
+    """Fading sums of products of errors, shape (free run or one step, outputs, members, members)."""
     evidence: Floats
     """For each member that forgets, the running evidence that it beats the twin that does not."""
     patience: float

@@ -23,7 +23,7 @@ def _play_rounds(state: Floats, products: Floats, rounds: int, gradient: Floats,
 
 
 def hedge_weights(products: Floats, rounds: int) -> Floats:
-    """The weights played while cycling through the error products of stretches, later rounds counting more."""
+    """The mean weights played in cycling through the stretches, with later rounds counting more."""
     size = products.shape[1]
     total = np.zeros(size)
     _play_rounds(adahedge.start(size), products, rounds, np.empty(size), total)
