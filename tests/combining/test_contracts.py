@@ -183,3 +183,20 @@ def test_steps_stay_inside_their_arrays(options, n_experts):
     engine.prepared(state[None, 64:-64], scratch[64:-64], schedule, X[:, None], y, out)()
     assert (np.r_[state[:64], state[-64:], scratch[:64], scratch[-64:]] == 7).all()
     assert_array_equal(out.forecast[:, 0], hp.combine(X, y, **options).forecast)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_wild_values_never_poison_it(options, seed):
+    random, unit = np.random.default_rng(seed), RULES[options["rule"]].unit_losses
+    shape = (150, random.choice([1, 2, 3, 6, 34]) + 1)
+    values = random.integers(0, 3, shape) / 2 if seed % 2 else random.random(shape)
+    loss = random.choice(["square", "absolute", "pinball"] if unit else LOSSES)
+    if not unit and loss != "log":
+        values *= 10.0 ** np.repeat(random.choice([-300, -140, -8, 0, 0, 0, 8, 140], 5), 30)[:, None]
+        values *= np.where(random.random(shape) < 0.03, 10.0 ** random.integers(-9, 9, shape), 1)
+    X, y = np.hsplit(with_gaps(values, random.choice([0, 0.4]), seed), [-1])
+    extra = {"quantiles": [0.1, 0.9]} if loss == "pinball" else {"level": 90}
+    result = hp.combine(X, y, loss=loss, delay=seed % 3, **options, **extra)
+    assert np.isfinite(result.weights).all()
+    for figures in result.forecast, result.offset, result.offset if result.upper is None else result.upper:
+        assert_array_equal(np.isfinite(figures).reshape(150, -1).all(axis=1), ~np.isnan(X).all(axis=1))

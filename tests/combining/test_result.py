@@ -52,6 +52,11 @@ def test_an_expert_is_scored_where_it_has_a_forecast():
     )
 
 
+def test_an_expert_that_never_forecasts_is_not_the_best():
+    X, y = sample()
+    assert hp.combine(np.c_[X, y * np.nan], y).scores == pytest.approx(hp.combine(X, y).scores)
+
+
 def test_regret_is_against_each_series_best_expert():
     parts = [sample(50, seed=seed) for seed in range(3)]
     X, y = map(np.concatenate, zip(*parts, strict=True))
@@ -128,6 +133,7 @@ def test_the_repr_gives_the_scores():
     [
         ({"rule": "mlpoll"}, "Did you mean 'mlpol'"),
         ({"loss": "squared"}, "Did you mean 'square'"),
+        ({"levels": 90}, "Did you mean 'level'"),
         ({"delay": -1}, "at least 0"),
         ({"horizon": 0}, "at least 1"),
         ({"level": 0.9}, "in percent"),

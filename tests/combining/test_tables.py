@@ -139,6 +139,7 @@ def test_a_real_statsforecast_table_works_as_it_is():
 
 def test_keys_and_indexes_are_never_experts():
     extras = {"n": np.arange(60), "Unnamed: 0": 5 + np.arange(60), "store_id": [3] * 60, "Year": [2024] * 60}
+    extras["t"] = np.arange(60) * 7
     table = one_series(**extras, note=["x"] * 60, holiday=[True] * 60)
     result = hp.combine(table)
     assert result.experts == ["a", "b", "c"]
@@ -192,6 +193,8 @@ def test_a_table_without_rows_gives_no_forecasts(kind):
         ({"cutoff": 1}, {}, "name the time column"),
         ({"cutoff": 1, "time": pl.date(2020, 1, 1)}, {}, "holds numbers and the time column holds dates"),
         ({"series": pl.when(pl.col("y") > 0.5).then(pl.lit("a"))}, {}, "series id is missing"),
+        ({"time": pl.Series(["06:00", "18:00"] * 30)}, {}, "could mix days"),
+        ({"h": 2}, {}, "Name it as the horizon"),
         ({"horizon": 0}, {}, "steps ahead from 1"),
         ({"b": pl.col("b").cast(str).fill_null("n.a.")}, {}, "mostly numbers but holds text, such as 'n.a.'"),
         ({"y": pl.lit("high")}, {}, "not numbers"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from numbers import Integral
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,10 @@ import numpy as np
 from hedgeprobe.combining.engine import Engine
 from hedgeprobe.combining.panel import Layout, Panel, schedule_of
 from hedgeprobe.combining.result import Combination, Source
-from hedgeprobe.combining.settings import MAX_DELAY, MAX_EXPERTS, Settings, expert_names
+from hedgeprobe.combining.settings import Settings, expert_names
 from hedgeprobe.errors import InputError
 from hedgeprobe.kernels.jit import Floats
-from hedgeprobe.tables.arrays import as_count, as_floats
+from hedgeprobe.tables.arrays import as_floats
 from hedgeprobe.tables.frames import as_frame, column_values, is_table
 
 
@@ -45,6 +45,7 @@ def combine(
 
     forecasts: (rows, experts) numbers, or a pandas, Polars or Arrow table. NaN is a missing forecast.
         With `quantiles` it may also be (rows, experts, quantiles).
+        A Dask table gives a lazy Dask table, with the columns of `Combination.to_table`.
     y, target: the outcomes, or their column; by default the column "y". NaN is an outcome not known.
     rule: "auto", "convex" for plain shares, or one rule such as "adahedge", "mlpol" or "boa".
     loss: "square" (the default), "absolute", "percentage", "pinball" or "log".
@@ -58,15 +59,21 @@ def combine(
     options: `gradient`, `rate` and `share` for the rules that have them; `clip=False` and `guard=False`.
     """
     settings = Settings.of(rule, loss, delay, quantiles, level, **options)
-    if isinstance(horizon, Integral):
-        ahead = as_count(horizon, "horizon", most=MAX_DELAY)
-        settings, horizon = replace(settings, delay=settings.delay + ahead - 1), []
+    if isinstance(horizon, Real):
+        settings, horizon = settings.ahead(horizon), []
     if isinstance(y, str) and target is None:
         y, target = None, y
     if y is not None and target is not None:
         raise InputError("Give the outcomes as y or name their column as target, but not both.")
     keys = {"time": time, "series": series, "horizon": horizon, "cutoff": cutoff}
 
+    if is_table(forecasts) and hasattr(type(forecasts), "map_partitions"):
+        from hedgeprobe.integrations.dask import combine_lazily
+
+        if y is not None or progress is not None:
+            raise InputError("A Dask table needs its outcomes in a column, and leaves progress to Dask.")
+        columns = keys | {"target": target, "experts": experts}
+        return combine_lazily(forecasts, settings, columns, day_first, threads)
     if is_table(forecasts):
         source, outcomes = _table_source(forecasts, y, target, experts, keys, settings)
         panel = source.panel(outcomes, settings.delay, day_first, threads)
@@ -84,7 +91,6 @@ def _table_source(
 ) -> tuple[Source, Floats]:
     from hedgeprobe.combining.columns import own_frame, resolve
 
-    as_count(len(table.columns), "The number of columns", least=0, most=10 * MAX_EXPERTS)
     frame = own_frame(table)
     # A column that the outcomes came from, or one that indexes the rows, is no expert.
     aside = [
@@ -123,7 +129,7 @@ def _array_panel(
     for role, given in keys.items():
         if np.shape(given) != outcomes.shape:
             raise InputError(f"Beside an array of forecasts, {role} must be an array with one value per row.")
-    frame = as_frame(pl.DataFrame({role: pl.Series(given) for role, given in keys.items()}))
+    frame = as_frame(pl.DataFrame({role: pl.Series(given, strict=False) for role, given in keys.items()}))
     time, cutoff, horizon = (role if role in keys else None for role in ("time", "cutoff", "horizon"))
     if cutoff and not time:
         raise InputError("Cutoffs need times too.")

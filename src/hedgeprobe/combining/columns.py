@@ -1,5 +1,6 @@
 """Which column of a table is the outcome, which are keys, and which are experts."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from hedgeprobe.combining import names
 from hedgeprobe.errors import InputError, unknown
-from hedgeprobe.tables.frames import as_frame
+from hedgeprobe.tables.frames import as_frame, column_values
 
 Frame = nw.DataFrame[Any]
 # A first column that counts this many rows is an index, whatever its name.
@@ -39,6 +40,8 @@ def own_frame(table: Any) -> Frame:
 
         table = table.copy(deep=int(pd.__version__.split(".")[0]) < 3)  # from 3 on, a write makes the copy
         table.columns = [str(name) for name in table.columns]
+        if table.columns.has_duplicates:
+            raise InputError(f"Two columns are named {table.columns[table.columns.duplicated()][0]!r}.")
         if isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex) and table.index.name is None:
             table.index = table.index.rename("time")
         for level, name in enumerate(table.index.names):
@@ -69,10 +72,9 @@ def resolve(
     asked = {"target": target, "time": time, "series": series, "cutoff": cutoff, "horizon": horizon}
     found = {role: [_find(frame, name) for name in listed(given)] for role, given in asked.items()}
     chosen = None if experts is None else _named_experts(frame, listed(experts), quantiles)
-    taken = [name for own in (*found.values(), chosen or []) for name in own]
-    for name in taken if len(set(taken)) < len(taken) else ():
-        if taken.count(name) > 1:
-            raise InputError(f"Column {name!r} is named twice; it can play only one part.")
+    taken = Counter(name for own in (*found.values(), chosen or []) for name in own)
+    if twice := [name for name, count in taken.items() if count > 1]:
+        raise InputError(f"Column {twice[0]!r} is named twice; it can play only one part.")
 
     usual = zip(asked, (names.TARGETS, names.TIMES, names.SERIES, names.CUTOFFS, names.HORIZONS), strict=True)
     free = {names.plain(name): name for name in frame.columns if name not in taken}
@@ -80,7 +82,7 @@ def resolve(
         if len(found[role]) > 1 and role != "series":
             raise InputError(f"{role} must be one column, not {found[role]}.")
         if asked[role] is None:
-            found[role] = [free.pop(name) for name in candidates[:] if name in free][:1]
+            found[role] = [free.pop(name) for name in candidates if name in free][:1]
     schema = frame.schema
     dated = [name for name in free.values() if schema[name] in (nw.Date, nw.Datetime)]
     if time is None and not found["time"] and len(dated) == 1:
@@ -90,8 +92,13 @@ def resolve(
 
     used = {name for own in found.values() for name in own}
     if chosen is None:
-        others = [name for name in frame.columns if name not in used and name not in not_experts]
-        chosen = [name for name in others if not names.is_key(name) and _holds_forecasts(frame, name)]
+        spoken_for, waits = (
+            used.union(not_experts),
+            horizon is not None or found["horizon"] or found["cutoff"],
+        )
+        others = [name for name in frame.columns if name not in spoken_for and not names.is_key(name)]
+        labels = _numbered_labels(frame, others, bool(waits))
+        chosen = [name for name in others if name not in labels and _holds_forecasts(frame.get_column(name))]
         sources = names.expert_columns(chosen, quantiles)
     else:
         sources = names.expert_columns(chosen, quantiles) if quantiles else {name: [name] for name in chosen}
@@ -115,7 +122,8 @@ def _find(frame: Frame, name: str) -> str:
 
 
 def _named_experts(frame: Frame, wanted: list[str], quantiles: Sequence[float]) -> list[str]:
-    present, columns = set(frame.columns), []
+    present = set(frame.columns)
+    columns: list[str] = []
     by_expert = names.expert_columns(frame.columns, quantiles) if quantiles else {}
     for name in wanted:
         own = by_expert.get(name) or [name if name in present else _find(frame, name)]
@@ -123,10 +131,9 @@ def _named_experts(frame: Frame, wanted: list[str], quantiles: Sequence[float]) 
     return columns
 
 
-def _holds_forecasts(frame: Frame, name: str) -> bool:
-    column = frame.get_column(name)
+def _holds_forecasts(column: "nw.Series[Any]") -> bool:
     if column.dtype.is_numeric():
-        return not (name == frame.columns[0] and _counts_rows(column))
+        return True
     if column.null_count() == len(column):
         return True  # an expert that has yet to join
     if column.dtype not in (nw.String, nw.Object):
@@ -138,8 +145,8 @@ def _holds_forecasts(frame: Frame, name: str) -> bool:
     if words or column.dtype == nw.String:
         example = f", such as {words[0]!r}" if words else ""
         raise InputError(
-            f"Column {name!r} is mostly numbers but holds text{example}. Convert it to numbers if it is a "
-            "forecast, name it in series= if it is an id, or leave it out with experts=."
+            f"Column {column.name!r} is mostly numbers but holds text{example}. Convert it to numbers if "
+            "it is a forecast, name it in series= if it is an id, or leave it out with experts=."
         )
     return True
 
@@ -152,7 +159,22 @@ def _is_number(value: Any) -> bool:
     return True
 
 
-def _counts_rows(column: "nw.Series[Any]") -> bool:
-    # Only its start is looked at, so that later rows cannot change what earlier ones are.
-    start = column.head(_SURELY_A_COUNTER).to_list()
-    return any(start == list(range(first, first + _SURELY_A_COUNTER)) for first in (0, 1))
+def _numbered_labels(frame: Frame, candidates: list[str], horizon_is_known: bool) -> set[str]:
+    """Columns of whole numbers that label rows: a first column that counts them, and a `t` or `h`.
+
+    Only the first rows are looked at, so that later rows cannot change what earlier ones are.
+    """
+    first, labels = frame.columns[:1], set()
+    for name in candidates:
+        letter = names.plain(name)
+        if (name not in first and letter not in ("t", "h")) or not frame.get_column(name).dtype.is_numeric():
+            continue
+        start = column_values(frame.get_column(name).head(_SURELY_A_COUNTER))
+        counts = len(start) == _SURELY_A_COUNTER and start[0] in (0, 1) and (np.diff(start) == 1).all()
+        if counts or (letter in ("t", "h") and len(start) and (start == np.floor(start)).all()):
+            labels.add(name)
+            if letter == "h" and not horizon_is_known:
+                raise InputError(
+                    f"Column {name!r} may count steps ahead. Name it as the horizon, or name the experts."
+                )
+    return labels

@@ -36,8 +36,8 @@ class Combiner:
 
     A row is a sequence in the order of `experts`, or a mapping, pandas series or one-row table by name.
     A name that is left out is missing, and a new one joins. With quantiles, an expert may give one for each.
-    If outcomes come late, call `update` when they come. `delay` is for replays in which they are at hand:
-    each update then takes effect that many updates later. The other settings are those of `combine`.
+    If outcomes come late, call `update` when they come. `delay` and `horizon` are for replays, with the
+    outcomes at hand: each update then waits its turn. The other settings are those of `combine`.
     """
 
     def __init__(
@@ -48,9 +48,10 @@ class Combiner:
         delay: int = 0,
         *,
         experts: Iterable[str] | None = None,
+        horizon: int = 1,
         **options: Any,
     ) -> None:
-        self.settings = Settings.of(rule, loss, delay, **options)
+        self.settings = Settings.of(rule, loss, delay, **options).ahead(horizon)
         self.experts = expert_names(experts, n_experts)
         self.rounds = 0
         """How many updates it has had."""
@@ -157,7 +158,7 @@ class Combiner:
         return stepper.forecast().item(), stepper.out.radius[0].copy()
 
     def _read(self, row: Any, outcome: float) -> tuple[Stepper, list[str]]:
-        """A stepper that holds the row, and the experts' names. Both are new if the row brings new experts."""
+        """A stepper that holds the row, and the experts' names. Both are new if the row adds experts."""
         stepper, names = self._stepper, self.experts
         if not isinstance(row, _IN_ORDER) and (named := self._by_name(row)) is not None:
             names, row = self._lined_up(named)
@@ -194,7 +195,7 @@ class Combiner:
             names = new
         elif new:
             names = names + new
-        values = [given.get(name) for name in names]
+        values: list[Any] = [given.get(name) for name in names]
         if self.settings.quantiles and any(np.ndim(value) for value in values):
             values = [value if np.ndim(value) else [value] * len(self.settings.quantiles) for value in values]
         return names, values

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hedgeprobe.combining.engine import Engine, Issued
 from hedgeprobe.combining.panel import Panel
@@ -28,7 +29,7 @@ class Scored:
     mean: Floats
     experts: Floats
     """With the row's mean for a missing forecast."""
-    awake: Floats
+    awake: NDArray[np.bool_]
 
 
 def scored_blocks(engine: Engine, panel: Panel, issued: Issued) -> Iterator[Scored]:
@@ -78,17 +79,18 @@ def totals_of(engine: Engine, panel: Panel, issued: Issued) -> Totals:
     n_groups, n_levels = len(panel.layout.offsets) - 1, len(engine.quantiles)
     rows, sums = np.zeros(n_groups, np.int64), np.zeros((n_groups, 2 + engine.n_experts))
     experts, expert_rows = np.zeros((2, engine.n_experts))
-    by_quantile = np.zeros(n_levels)
+    by_quantile, took_part = np.zeros(n_levels), np.zeros((n_groups, engine.n_experts), np.bool_)
     for block in scored_blocks(engine, panel, issued):
         forecasts = np.column_stack([block.combined, block.mean, block.experts])
         losses = losses_of(engine.settings.loss, engine.quantiles[block.level], forecasts, block.outcomes)
         rows[block.groups] = np.diff(block.offsets)
         filled = np.flatnonzero(rows[block.groups])
         sums[block.groups.start + filled] += np.add.reduceat(losses, block.offsets[filled]) / n_levels
+        took_part[block.groups.start + filled] |= np.logical_or.reduceat(block.awake, block.offsets[filled])
         experts += np.sum(losses[:, 2:], axis=0, where=block.awake) / n_levels
         expert_rows += block.awake.sum(axis=0) / n_levels
         by_quantile[block.level] += losses[:, 0].sum()
-    best = sums[:, 2:]
+    best = np.where(took_part | (rows == 0)[:, None], sums[:, 2:], np.inf)
     return Totals(
         rows, sums[:, 0], sums[:, 1], best.min(axis=1), best.argmin(axis=1), experts, expert_rows, by_quantile
     )

@@ -219,7 +219,7 @@ class Engine:
             part = Schedule(
                 schedule.offsets[series.start : series.stop + 1] - rows.start, schedule.known[rows]
             )
-            writable = np.require(outcomes[rows], np.float64, "CW")  # one compilation serves all tables
+            writable = np.require(outcomes[rows], np.float64, ["C", "W"])  # one compilation serves all tables
             self.prepared(own, self.scratch(), part, forecasts[rows], writable, out[rows])()
             return rows.stop
 

@@ -80,7 +80,7 @@ def grouped(codes: Ints) -> Layout:
     """The stable order by codes that run from 0 with none left out."""
     offsets = np.r_[0, np.cumsum(np.bincount(codes))]
     order = np.empty(len(codes), np.int64)
-    sort_into_groups(np.require(codes, np.int64, "CW"), offsets.copy(), order)
+    sort_into_groups(np.require(codes, np.int64, ["C", "W"]), offsets.copy(), order)
     return Layout(offsets, order)
 
 

@@ -205,7 +205,7 @@ class Combination:
         """For each level, the percentage of outcomes inside their interval."""
         errors = np.abs(self.panel.outcomes - self._issued.forecast[:, 0])
         hits = (errors[:, None] <= self._issued.radius).sum(axis=0)
-        shares = metric_of("percentage", hits, np.count_nonzero(errors < LARGEST))
+        shares = metric_of("percentage", hits, int(np.count_nonzero(errors < LARGEST)))
         return dict(zip(self.settings.level, shares.tolist(), strict=True))
 
     def row_regrets(self) -> Floats:

@@ -21,4 +21,4 @@ def slopes_of(loss: str, quantile: float, forecasts: Floats, outcomes: Floats) -
 
 
 def _plain(values: Floats) -> Floats:
-    return np.require(values, np.float64, "CAW")
+    return np.require(values, np.float64, ["C", "A", "W"])

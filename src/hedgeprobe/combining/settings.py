@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,10 @@ class Settings:
         share: float | None = None,
         clip: bool = True,
         guard: bool = True,
+        **mistyped: Any,
     ) -> "Settings":
+        for name in mistyped:
+            raise unknown("option", name, [field.name for field in fields(cls)])
         rule = rule_name(rule)
         entry = RULES[rule]
         loss, quantiles = _loss_and_quantiles(loss, _ascending(quantiles, "quantiles", 0, 1, "0.1 and 0.9"))
@@ -67,6 +70,11 @@ class Settings:
         share = None if share is None else as_number(share, "share", above=1e-12, below=1)
         delay = as_count(delay, "delay", least=0, most=MAX_DELAY)
         return cls(rule, loss, delay, quantiles, level, gradient, rate, share, bool(clip), bool(guard))
+
+    def ahead(self, horizon: Any) -> "Settings":
+        """With the delay that forecasts of so many steps ahead add."""
+        delay = self.delay + as_count(horizon, "horizon") - 1
+        return replace(self, delay=as_count(delay, "delay", least=0, most=MAX_DELAY))
 
 
 def _loss_and_quantiles(loss: str | None, quantiles: tuple[float, ...]) -> tuple[str, tuple[float, ...]]:

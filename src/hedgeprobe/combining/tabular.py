@@ -44,7 +44,12 @@ def keys_of(frame: Frame, roles: Roles, day_first: bool | None, threads: int | N
     from hedgeprobe.tables.times import time_values
 
     stamps, kind = time_values(frame.get_column(roles.time), day_first)
-    layout, times = sorted_within(layout, stamps, threads)
+    as_given, (layout, times) = layout, sorted_within(layout, stamps, threads)
+    if kind == "duration" and layout is not as_given and stamps.max() <= 86_400:
+        raise InputError(
+            f"Column {roles.time!r} holds times of day that step backwards, so sorting by it could mix days. "
+            "Name a column that also has the date."
+        )
     if roles.cutoff is None:
         return Keys(layout, stamps, kind, steps)
     cutoffs = _cutoffs(frame.get_column(roles.cutoff), kind, day_first, layout, times)

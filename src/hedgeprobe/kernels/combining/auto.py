@@ -36,7 +36,7 @@ def size(width: int) -> int:
 
 @step(inline=True)
 def room(width: int) -> int:
-    """The jury's; the completed row's mean and arrays; its weights; BOA's, the tracker's and the ridge's; the mean's shares."""
+    """In order: the jury's, the completed row and its weights, three learners', the robust mean's."""
     return jury.ROOM + LANES + 10 * width
 
 
