@@ -14,7 +14,7 @@ def reproduce(
     name: Annotated[
         str,
         typer.Argument(
-            metavar="[NAME]",
+            metavar="NAME",
             help="A paper (2011, 2014, 2009) or one experiment: examples, independent, correlated, "
             "deterministic, parameters, schedules, noise, leverage, helix, objective, joint, ica, pendulum.",
         ),
