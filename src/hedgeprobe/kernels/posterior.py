@@ -22,6 +22,8 @@ PIVOTS, FACTOR = 1, 2
 # Squares of such values, over the weakest prior allowed, stay finite.
 LARGEST = 1e100
 
+Rotation = tuple[float, float, float]
+
 
 def new_state(unit_factor: Floats, pivots: Floats, targets: Floats) -> Floats:
     """The state with no samples whose U, D and Z are these."""
@@ -51,24 +53,39 @@ def sizes(state: Floats) -> tuple[int, int]:
 
 
 @step(math=FUSED, inline=True)
+def _rotation(state: Floats, i: int, x: float, noise: float, leverage: float) -> tuple[Rotation, float]:
+    """Folds x into pivot i. Returns the rotation for the rest of its line, and s so far."""
+    gain, before = x * state[PIVOTS, i], noise + leverage
+    leverage += x * gain
+    shrink = 1.0 / (noise + leverage)
+    state[PIVOTS, i] *= before * shrink
+    return (x, before * shrink, gain * shrink), leverage
+
+
+@step(math=FUSED, inline=True)
+def _rotate(rotation: Rotation, line: Floats, j: int, value: float) -> float:
+    x, cosine, sine = rotation
+    entry = line[j]
+    line[j] = cosine * entry + sine * value
+    return value - x * entry
+
+
+@step(math=FUSED, inline=True)
 def absorb(state: Floats, row: Floats, weight: float) -> float:
     """Learns from row = [x | y]. Returns s = x'Px, and leaves y - Mx where y was, both as before."""
     m, d = sizes(state)
-    inverse_pivots, end = state[PIVOTS], np.uint64(m + d)
     # Summing s apart from 1 / weight keeps the digits of a tiny s.
-    noise, leverage = 1.0 / weight, 0.0
-    for i in range(m):
-        x, line = row[i], state[FACTOR + i]
-        gain = x * inverse_pivots[i]
-        before = noise + leverage
-        leverage += x * gain
-        shrink = 1.0 / (noise + leverage)
-        cosine, sine = before * shrink, gain * shrink
-        inverse_pivots[i] *= cosine
-        for j in range(np.uint64(i + 1), end):
-            value, entry = row[j], line[j]
-            row[j] = value - x * entry
-            line[j] = cosine * entry + sine * value
+    noise, leverage, end = 1.0 / weight, 0.0, np.uint64(m + d)
+    if m & 1:
+        first, leverage = _rotation(state, 0, row[0], noise, leverage)
+        for j in range(np.uint64(1), end):
+            row[j] = _rotate(first, state[FACTOR], j, row[j])
+    for i in range(m & 1, m, 2):  # two lines a pass are a quarter faster than one
+        upper, lower = state[FACTOR + i], state[FACTOR + i + 1]
+        first, leverage = _rotation(state, i, row[i], noise, leverage)
+        second, leverage = _rotation(state, i + 1, _rotate(first, upper, i + 1, row[i + 1]), noise, leverage)
+        for j in range(np.uint64(i + 2), end):
+            row[j] = _rotate(second, lower, j, _rotate(first, upper, j, row[j]))
     shrink = 1.0 / (noise + leverage)
     residuals = row[m : m + d]
     for i in range(d):
