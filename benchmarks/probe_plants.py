@@ -84,6 +84,18 @@ def random_plant(seed):
     return Arx(poles, [1, uniform(-1.3, 0.9)] if len(poles) > 1 else [1], delay)
 
 
+class TwoByTwo:
+    """Four plants as the paths from two inputs to two outputs, row by row."""
+
+    def __init__(self, *paths):
+        self.paths = paths
+        self.response = np.array([path.response for path in paths]).T.reshape(-1, 2, 2)
+
+    def start(self, steps, seed):
+        paths = [path.start(steps, 4 * seed + k) for k, path in enumerate(self.paths)]
+        return lambda u: [paths[0](u[0]) + paths[1](u[1]), paths[2](u[0]) + paths[3](u[1])]
+
+
 def binary(steps, seed, hold=1):
     return np.repeat(np.random.default_rng([seed, 3]).choice([-1.0, 1.0], steps), hold)[:steps]
 

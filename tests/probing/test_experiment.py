@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -177,3 +180,22 @@ def test_it_starts_from_an_earlier_log(strategy):
 def test_bad_settings_name_the_cause(arguments, cause):
     with pytest.raises(hp.InputError, match=cause):
         hp.Experiment(**{"n_outputs": 1, "input_limits": [(-1, 1)]} | arguments)
+
+
+NOTHING_COMPILES = """
+import sys, hedgeprobe as hp
+
+def loaded():
+    modules = [module for name, module in sys.modules.items() if name.startswith("hedgeprobe.kernels")]
+    return sum(len(getattr(value, "signatures", ())) for module in modules for value in vars(module).values())
+
+for options in ({"strategy": "joint"}, {"strategy": "binary", "accuracy": 1e-9}, {}, {"output_limits": [(-2, 2)]}):
+    experiment = hp.Experiment(1, [(-1, 1)], max_step=0.5, opening=20, **options)
+    plant, before = hp.plants.Network([[0.9]], [[1.0]], variances=1e-3), loaded()
+    experiment.run(lambda u: plant(u + (experiment.n_steps > 150) / 2) if experiment.n_steps % 50 else None, 200)
+    assert 0 < before == loaded(), options
+"""
+
+
+def test_nothing_is_compiled_once_the_first_input_has_gone_out():
+    subprocess.run([sys.executable, "-c", NOTHING_COMPILES], check=True)

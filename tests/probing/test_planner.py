@@ -76,6 +76,7 @@ def test_the_surrogate_finds_the_lags_and_matches_least_squares():
     surrogate.begin(np.zeros(1))
     for sample in zip(u[:, None], y[:, None], strict=True):
         surrogate.observe(*sample)
+    surrogate.begin(np.zeros(1))
     fit, y, t = surrogate.fit(0), y - y[0], np.arange(8, 500)
     assert fit.terms.tolist() == [[0, 0], [1, 1], [1, 2], [2, 20], [2, 21]]
     padded = np.r_[u, np.zeros(21)]

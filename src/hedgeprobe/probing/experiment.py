@@ -17,7 +17,7 @@ from hedgeprobe.posterior import Posterior
 from hedgeprobe.probing import journal, runner
 from hedgeprobe.probing.guard import OutputLimitError
 from hedgeprobe.probing.journal import PROBING, RAMPING, RESTING
-from hedgeprobe.probing.learners import Learners, follow_error
+from hedgeprobe.probing.learners import Learners, follow_error, rehearse
 from hedgeprobe.probing.limits import InputLimits
 from hedgeprobe.probing.log import Log, as_recordings
 from hedgeprobe.probing.one_step import OneStep
@@ -101,7 +101,7 @@ class Experiment:
             self._position.earlier_recordings = len(earlier)
         self._learners.replay(self.log, self._position.earlier_recordings)
         self._write_journal()
-        _compile(self.settings.strategy == "auto", self.settings.output_limits is not None, bool(accuracy))
+        rehearse(self.settings, estimates=self.accuracy is not None)
         if resumed and self._position.phase == PROBING:
             with suppress(OutputLimitError):
                 self.ask()  # this input may have gone out before the job died, which a ramp must allow for
@@ -282,20 +282,3 @@ class Experiment:
         if self._learners.one_step is None:
             raise AttributeError(f"Only the one-step strategies have a {name}; see experiment.model.")
         return self._learners.one_step
-
-
-_compiled: set[tuple[bool, ...]] = set()
-
-
-def _compile(plans: bool, guards: bool, estimates: bool) -> None:
-    """Rehearse a short experiment, so that nothing is compiled or loaded while a rig is waiting."""
-    if (plans, guards, estimates) in _compiled:
-        return
-    _compiled.update({(plans, guards, estimates), (plans, guards, False)})
-    strategy, limits = "auto" if plans else "d-optimal", [(-9, 9)] if guards else None
-    rehearsal = Experiment(1, [(-1, 1)], strategy, max_step=1, output_limits=limits, opening=1)
-    for step in range(42):
-        u = rehearsal.ask()
-        rehearsal.tell(None if step == 35 else u + 1e-3 * math.sin(step**2))
-    if estimates:
-        rehearsal.error_history(1)

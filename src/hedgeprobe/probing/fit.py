@@ -18,19 +18,18 @@ _LARGEST_POLE = 0.999
 class Response(NamedTuple):
     """What a unit impulse on each input does, and how well that is known."""
 
-    outputs: Floats
-    """The impulse responses, (n_inputs, steps)."""
     regressors: Floats
-    """The regressors along them, (n_inputs, steps, n_terms)."""
+    """The regressors along each impulse response, (n_inputs, steps, n_terms)."""
     weight: Floats
     """W: a change d in the coefficients changes the responses by d'Wd in summed squares."""
     error: float
     """The expected summed squared error of the responses, tr(W covariance)."""
+    size: float
+    """Their own sum of squares."""
 
     @property
     def relative_error(self) -> float:
-        size = float(np.vdot(self.outputs, self.outputs))
-        return math.sqrt(self.error / size) if size > 0 and self.error >= 0 else math.inf
+        return math.sqrt(self.error / self.size) if self.size > 0 and self.error >= 0 else math.inf
 
 
 @dataclass(eq=False)
@@ -85,19 +84,24 @@ class Fit:
             return self
         return replace(self, coefficients=self.coefficients * (_LARGEST_POLE / radius) ** lags)
 
+    def impulse(self, j: int, steps: int) -> tuple[Floats, Floats]:
+        """The stable model's outputs and regressors after a unit impulse on one input."""
+        signals, regressors = (
+            np.zeros((INPUTS + self.n_inputs, MEMORY + steps)),
+            np.empty((steps, len(self.terms))),
+        )
+        signals[INPUTS + j, MEMORY] = 1.0
+        simulate(self.terms, self.stable.coefficients, signals, regressors)
+        return signals[OUTPUT, MEMORY:], regressors
+
     @cached_property
     def response(self) -> Response:
-        """The impulse responses of the stable model."""
-        terms, coefficients = self.terms, self.stable.coefficients
-        outputs = np.empty((self.n_inputs, RESPONSE_STEPS))
-        regressors = np.empty((*outputs.shape, len(terms)))
-        weight = np.zeros_like(self.covariance)
-        for j in range(self.n_inputs):
-            signals = np.zeros((INPUTS + self.n_inputs, MEMORY + RESPONSE_STEPS))
-            signals[INPUTS + j, MEMORY] = 1.0
-            simulate(terms, coefficients, signals, regressors[j])
-            outputs[j] = signals[OUTPUT, MEMORY:]
-            derivatives = regressors[j].copy()
-            propagate(terms, coefficients, derivatives)
+        regressors = np.zeros((self.n_inputs, RESPONSE_STEPS, len(self.terms)))
+        weight, size = np.zeros_like(self.covariance), 0.0
+        for j in self.inputs:
+            outputs, derivatives = self.impulse(j, RESPONSE_STEPS)
+            regressors[j] = derivatives
+            propagate(self.terms, self.stable.coefficients, derivatives)
             weight += derivatives.T @ derivatives
-        return Response(outputs, regressors, weight, float(np.vdot(weight, self.covariance)))
+            size += float(outputs @ outputs)
+        return Response(regressors, weight, float(np.vdot(weight, self.covariance)), size)

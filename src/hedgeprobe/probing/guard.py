@@ -5,6 +5,7 @@ output would be inside its limits with the stated probability. Until there is a 
 protects the rig.
 """
 
+from collections.abc import Iterable
 from statistics import NormalDist
 
 import numpy as np
@@ -47,7 +48,7 @@ class Guard:
         self._steps = _HORIZON + min(inputs.ramp_steps, _LONGEST_RAMP)
         self.boldness = Boldness(inputs, opening)
         self._outside = np.zeros(outputs.shape[1])
-        self._calm, self._samples = True, 0
+        self._calm = True
         self._firmest: dict[int, Fit] = {}
         self._outlooks: dict[int, Outlook] | None = None
 
@@ -65,8 +66,8 @@ class Guard:
             self.boldness.shrink(0.5 if self._outside.max() == 1 else 0.97)
         elif not missed[self._limited].all():
             self.boldness.grow(u)
-        self._samples += 1
-        if self._samples % (8 if self._samples < 1024 else 64) == 0:
+        samples = self._surrogate.n_samples
+        if samples % (16 if samples < 1024 else 64) == 2:
             with np.errstate(all="ignore"):
                 self._keep_firmest()
 
@@ -154,26 +155,27 @@ class Guard:
         return [i for i in outputs if i in outlooks and not outlooks[i].excess(inputs).max() <= 0]
 
     def _steer_back(self, box: Floats) -> Floats:
-        """Try each input at a few of the levels used so far. Rest wins unless one is clearly better."""
-        outlooks = [self._outlook(i, fit) for i, fit in self._firmest.items()]
+        """Try each input at a few of the levels used so far. Rest wins unless old and new models agree."""
+        firmest = [self._outlook(i, fit) for i, fit in self._firmest.items()]
 
-        def harm(inputs: Floats) -> float:
-            return sum(each.harm(inputs) for each in outlooks)
+        def harm(inputs: Floats, outlooks: Iterable[Outlook] = firmest) -> float:
+            return sum(outlook.harm(inputs) for outlook in outlooks)
 
         best = box[REST].copy()
-        at_rest = harm(self._then_rest(best))
-        if at_rest == 0:
-            return best
+        future = resting = self._then_rest(best)
+        at_rest = harm(resting)
         least = 0.99 * at_rest
-        for j in sorted({j for each in outlooks for j in each.fit.inputs}):
+        for j in sorted({j for outlook in firmest for j in outlook.fit.inputs}) if at_rest else ():
             for level in (self.boldness.lowest[j], self.boldness.highest[j]):
                 for share, held in _STEERING:
                     wanted = np.zeros(len(best))
                     wanted[j] = share * level
                     u = np.clip(self._inputs.unscaled(wanted), box[LOW], box[HIGH])
-                    candidate = harm(self._then_rest(u, wanted, held))
+                    inputs = self._then_rest(u, wanted, held)
+                    candidate = harm(inputs)
                     if candidate < least:
-                        best, least = u, candidate
+                        best, future, least = u, inputs, candidate
                     elif not candidate < at_rest:
                         break  # more of the same would do more harm
-        return best
+        current = self.outlooks().values()
+        return best if harm(future, current) <= harm(resting, current) else box[REST].copy()

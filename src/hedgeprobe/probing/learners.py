@@ -1,14 +1,16 @@
 """The parts of an experiment that learn from its samples, and how they choose an input together."""
 
 import math
+from functools import cache
 
 import numpy as np
 
 from hedgeprobe.kernels.jit import Floats
 from hedgeprobe.kernels.probing.limits import HIGH, LOW, confine
 from hedgeprobe.probing.guard import Guard
+from hedgeprobe.probing.limits import InputLimits
 from hedgeprobe.probing.log import Log
-from hedgeprobe.probing.one_step import OneStep
+from hedgeprobe.probing.one_step import OneStep, OneStepOptions
 from hedgeprobe.probing.planner import Planner
 from hedgeprobe.probing.settings import Settings
 from hedgeprobe.probing.surrogate import Surrogate
@@ -27,7 +29,9 @@ class Learners:
         self.one_step: OneStep | None = None
         self.strategy: OneStep | Planner
         if settings.strategy == "auto" or settings.output_limits is not None:
-            self.surrogate = surrogate = Surrogate(settings.n_outputs, limits)
+            self.surrogate = surrogate = Surrogate(
+                settings.n_outputs, limits, settings.output_limits is not None
+            )
         if settings.output_limits is not None:
             self.guard = Guard(surrogate, limits, settings.output_limits, settings.risk, settings.opening)
         if settings.strategy == "auto":
@@ -93,3 +97,25 @@ def follow_error(
             if (len(log) - 1 - row) % stride == 0:
                 history.append((row, surrogate.error))
     return surrogate, np.array(history).reshape(-1, 2)
+
+
+def rehearse(settings: Settings, estimates: bool) -> None:
+    """Use every kernel that these settings need, so that none is compiled or loaded while a rig waits."""
+    _rehearse(settings.strategy == "auto", settings.output_limits is not None, estimates)
+
+
+@cache
+def _rehearse(plans: bool, guards: bool, estimates: bool) -> None:
+    inputs, outputs = InputLimits([(-1, 1)], max_step=1), [(-2, 2)] if guards else None
+    settings = Settings(
+        1, inputs, "auto" if plans else "d-optimal", 0, outputs, 0.001, 1, None, None, OneStepOptions()
+    )
+    random, log = np.random.default_rng(0), Log(1, 1)
+    learners = Learners(settings, random)
+    log.add_recording(np.zeros((1, 1)), np.zeros((1, 1)))
+    for u, noise in random.uniform(-1, 1, (60, 2, 1)):
+        log.add_step(u, u + noise / 100)
+    learners.replay(log, 0)
+    learners.choose(log.held, 0)
+    if estimates:
+        follow_error(settings, log, 0, 1)

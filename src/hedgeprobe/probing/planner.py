@@ -21,7 +21,6 @@ _WARY = 400  # steps for which a plan, which builds up outputs, waits for a firm
 _REPLAN = 8
 _LOOKAHEAD = 48  # steps beyond the dead time
 _LONGEST, _PLANNED_VALUES = 112, 256
-_FRESH_STARTS = 2
 
 
 class Planner:
@@ -36,18 +35,25 @@ class Planner:
         self._max_step = limits.max_step / limits.span
         self.plan = np.zeros((surrogate.n_inputs, self._columns))
 
+    @property
+    def _boldness(self) -> Floats:
+        return np.ones(len(self.plan)) if self._guard is None else self._guard.boldness.share
+
     def propose(self, box: Floats, previous: Floats, step: int) -> Floats:
-        boldness = np.ones(len(previous)) if self._guard is None else self._guard.boldness.share
+        boldness = self._boldness
         if step % _REPLAN == 0:
             with np.errstate(all="ignore"):  # a wild model may overflow, and then the plan is to rest
                 self.plan[:] = np.nan_to_num(self._replan(self._limits.scaled(previous), boldness, step))
+        elif step % _REPLAN == _REPLAN - 1:
+            with np.errstate(all="ignore"):
+                self._useful_fits()  # they are cached, which spreads the next plan's work over two steps
         return self._limits.unscaled(boldness * self.plan[:, step % _REPLAN])
 
     def _replan(self, previous: Floats, boldness: Floats, step: int) -> Floats:
-        if step < _EXPLORING:
+        if self._surrogate.n_samples < _EXPLORING:
             return self._random_plan(self._reach, longest=3, between=0.4)
         # Long holds wake a slow plant, but under output limits they could carry it far before it shows.
-        longest = min(3 + step // 64, 24) if self._guard else 24
+        longest = min(2 + step // 40, 24) if self._guard else 24
         plan = np.hstack([self.plan[:, _REPLAN:], self._random_plan(self._reach, longest)[:, -_REPLAN:]])
         fits = self._useful_fits()
         if not fits or (self._guard and step < _WARY and not self._guard.is_firm):
@@ -58,7 +64,9 @@ class Planner:
         if self._random.random() < 0.7 and any(is_curved(self._surrogate, i) for i in outputs):
             reach = reach[0] + self._random.random(reach.shape) / 2 + [[0], [0.5]]
         horizon = min(_LOOKAHEAD + max(fit.dead_time for fit in fits.values()), self._columns)
-        fresh = [self._random_plan(reach, 2 ** self._random.integers(7)) for _ in range(_FRESH_STARTS)]
+        fresh = [
+            self._random_plan(reach, 2 ** self._random.integers(7)) for _ in range(1 if self._guard else 2)
+        ]
         starts = np.array([plan, *fresh])[:, :, :horizon] * boldness[:, None]
         best = self._problem(fits, horizon, reach * boldness, previous).solve(starts)
         if step % (4 * _REPLAN) == 0:
@@ -73,8 +81,12 @@ class Planner:
         plan = np.empty_like(self.plan)
         for j, row in enumerate(plan):
             side, level, inner, hold, ramp = self._random.random((5, self._columns))
-            shares = np.where(inner < between, level, side < 0.5)
-            holds = (longest + 1) ** hold + ramp * min(0.5 / self._max_step[j], self._columns)
+            # Under output limits the sides take turns, since a chance run on one side is a long hold.
+            upper = (np.arange(self._columns) + (side[0] < 0.5)) % 2 if self._guard else side < 0.5
+            shares = np.where(inner < between, level, upper)
+            holds = (longest + 1) ** hold + ramp * min(
+                0.5 * self._boldness[j] / self._max_step[j], self._columns
+            )
             chosen = shares[np.searchsorted(np.cumsum(holds.astype(int)), np.arange(self._columns), "right")]
             row[:] = reach[0, j] * (1 - chosen) + reach[1, j] * chosen
         return plan
@@ -95,19 +107,23 @@ class Planner:
     def _problem(self, fits: dict[int, Fit], horizon: int, reach: Floats, previous: Floats) -> Problem:
         resting = np.zeros((len(previous), horizon))
         size = resting.size
-        form = np.zeros((size + horizon, size + horizon))
+        weighted, plain = [], []
         for i, fit in fits.items():
             # The free response counts as the impulse response of one more input.
             _, free = fit.stable.forecast(self._surrogate.past(i), resting)
             regressors = np.concatenate([fit.response.regressors[:, :horizon], free[None]])
-            pulls = regressors[:, ::-1].reshape(len(form), -1) @ fit.covariance
-            form += pulls @ (fit.response.weight / fit.response.error) @ (pulls.T / fit.variance)
+            pulls = regressors[:, ::-1].reshape(size + horizon, -1) @ fit.covariance
+            weighted.append(pulls @ (fit.response.weight / fit.response.error))
+            plain.append(pulls / fit.variance)
+        form = np.hstack(weighted) @ np.hstack(plain).T
         sum_over_time(form, horizon)
 
         follow(resting, self._max_step, previous)
         outlooks = [] if self._guard is None else list(self._guard.outlooks().values())
         responses, room = np.zeros((len(outlooks), *resting.shape)), np.zeros((2, len(outlooks), horizon))
         for k, outlook in enumerate(outlooks):
-            responses[k], room[:, k] = outlook.fit.response.outputs[:, :horizon], outlook.room(resting)
+            room[:, k] = outlook.room(resting)
+            for j in outlook.fit.inputs:
+                responses[k, j], _ = outlook.fit.impulse(j, horizon)
         bounds = np.column_stack([*reach, self._max_step, previous])
         return Problem(form[:size, :size].copy(), form[:size, size].copy(), bounds, resting, responses, room)

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from hedgeprobe.kernels.jit import Floats
 from hedgeprobe.kernels.probing.plan import approach, climb, follow
-
-_RELAXATIONS = 24
-_STRIDE = 0.35
+from hedgeprobe.kernels.probing.relaxation import relax
 
 
 @dataclass
@@ -45,25 +44,16 @@ class Problem:
         return best
 
     def _relax(self, starts: Floats) -> Floats:
-        """Nearly feasible plans with more gain, by alternating directions (ADMM) on the linearised gain.
+        """Nearly feasible plans with more gain.
 
         Moving one input at a time stalls against output limits, since it disturbs every later output.
         """
         rows, low, high = self._constraints()
-        inverse = np.linalg.inv(rows.T @ rows)
+        limits = rows, low, high, np.linalg.inv(rows.T @ rows)
         resting = self.resting.ravel()
         changes = starts.reshape(len(starts), -1) - resting
-        pull, values = self.pull + self.form @ resting, changes @ rows.T
-        debts = np.zeros_like(values)
-        for _ in range(_RELAXATIONS):
-            slopes = changes @ self.form + pull
-            ascents = slopes @ inverse
-            ascents *= _STRIDE * np.sqrt(len(resting) / (slopes * ascents).sum(axis=1, keepdims=True))
-            allowed = np.minimum(np.maximum(values, low), high)
-            changes = (allowed - debts) @ rows @ inverse + ascents
-            values = changes @ rows.T
-            values += debts
-            debts = values - np.minimum(np.maximum(values, low), high)
+        for change in changes:
+            relax(change, (self.form, self.pull + self.form @ resting), limits, np.zeros((3, len(rows))))
         relaxed = (changes + resting).reshape(starts.shape)
         return relaxed if np.isfinite(relaxed).all() else starts
 
@@ -71,8 +61,8 @@ class Problem:
         """Every limit as low <= rows @ (plan - resting) <= high, scaled to a width of about 2."""
         horizon, size = self.resting.shape[1], self.resting.size
         lowest, highest, max_step, previous = self.bounds.T[:, :, None]
-        lags = np.subtract.outer(np.arange(horizon), np.arange(horizon))
-        effects = (self.responses[:, :, lags] * (lags >= 0)).transpose(0, 2, 1, 3).reshape(-1, size)
+        padded = np.concatenate([self.responses[:, :, ::-1], np.zeros_like(self.responses[:, :, 1:])], axis=2)
+        effects = sliding_window_view(padded, horizon, axis=2)[:, :, ::-1].swapaxes(1, 2).reshape(-1, size)
         fall, rise = np.maximum(self.room, 0)
         nearer = np.minimum(fall, rise).max(axis=1, keepdims=True)
         width = np.minimum((fall + rise).mean(axis=1, keepdims=True) / 2, 3 * nearer)
@@ -82,12 +72,12 @@ class Problem:
         ]
         if (max_step < highest - lowest).any():
             largest = np.minimum(max_step, highest - lowest)
-            steps = np.kron(np.eye(len(self.resting)), (lags == 0) - 1.0 * (lags == 1))
+            steps = np.eye(size) - np.diag(np.arange(1, size) % horizon > 0, k=-1)
             taken = np.diff(self.resting, prepend=previous)
             blocks.append((steps, -largest - taken, largest - taken, largest))
-        scaled = []
-        for rows, low, high, width in blocks:
-            scale = np.broadcast_to(np.where(width > 0, 1 / width, 0.0), low.shape).ravel()
-            scaled.append((rows * scale[:, None], np.nan_to_num([low.ravel() * scale, high.ravel() * scale])))
-        low, high = np.hstack([limits for _, limits in scaled])
-        return np.vstack([rows for rows, _ in scaled]), low, high
+        rows = np.concatenate([block[0] for block in blocks])
+        low, high, width = np.concatenate(
+            [np.broadcast_arrays(*block[1:]) for block in blocks], axis=1
+        ).reshape(3, -1)
+        scale = 1 / np.where(width > 0, width, 1e300)
+        return rows * scale[:, None], low * scale, high * scale

@@ -10,7 +10,16 @@ import numpy as np
 
 from hedgeprobe.errors import InputError
 from hedgeprobe.kernels.jit import Floats
-from hedgeprobe.kernels.probing.regression import CONSTANT, INPUTS, OUTPUT, PERFECT, accumulate, select, widen
+from hedgeprobe.kernels.probing.regression import (
+    CONSTANT,
+    INPUTS,
+    OUTPUT,
+    PERFECT,
+    accumulate,
+    admit_doubted,
+    doubt,
+    select,
+)
 from hedgeprobe.probing.fit import MEMORY, Fit
 from hedgeprobe.probing.limits import InputLimits
 
@@ -25,10 +34,11 @@ _KEPT = 512 + MEMORY
 class Surrogate:
     """One ARX model per output, with an intercept and a flat prior on the lags that the data support."""
 
-    def __init__(self, n_outputs: int, limits: InputLimits) -> None:
+    def __init__(self, n_outputs: int, limits: InputLimits, cautious: bool = False) -> None:
         if n_outputs > MAX_OUTPUTS:
             raise InputError(f"Planning, output limits and accuracy work for at most {MAX_OUTPUTS} outputs.")
         self.n_outputs, self.n_inputs, self._limits = n_outputs, len(limits.rest), limits
+        self._cautious = cautious
         input_lags = min(max(_INPUT_TERMS // self.n_inputs, 4), MEMORY)
         self._terms = np.array(
             [(CONSTANT, 0)]
@@ -40,16 +50,18 @@ class Surrogate:
         self._grams, self._table = np.zeros((n_outputs, size, size)), np.zeros((size, size))
         self._counts = [0.0] * n_outputs
         self._signals = np.ones((n_outputs, INPUTS + self.n_inputs, 2 * _KEPT))
-        self._fits: dict[tuple[int, bool], Fit | None] = {}
+        self._fits: dict[int, tuple[Fit, Fit]] = {}
+        self._waiting: list[list[float]] = [[] for _ in range(n_outputs)]  # weights of rows not yet learned
         self.origin = np.full(n_outputs, np.nan)
         self._signals[:, OUTPUT:] = 0.0
-        self._now = _KEPT
+        self._now, self.n_samples = _KEPT, 0
         self._gaps = [0] * n_outputs  # bit k is set if the output k + 1 steps ago was missed
         self._usable = [0] * n_outputs  # steps since the output's lags could be trusted; negative until then
 
     def begin(self, held: Floats) -> None:
         """Start a recording. What came before it is only a guess, so learning waits until that has passed."""
         for i in range(self.n_outputs):
+            self._learn(i)
             fit = self.fit(i)
             longest = 0 if fit is None else int(fit.terms[:, 1].max())
             self._gaps[i] = -1
@@ -62,15 +74,26 @@ class Surrogate:
             self._now = _KEPT
         self._signals[:, INPUTS:, self._now] = self._limits.scaled(u)
         for i, value in enumerate(y.tolist()):
-            if math.isnan(value):
-                self._bridge(i)
-            else:
-                self._learn(i, value)
+            self._waiting[i].append(self._bridge(i) if math.isnan(value) else self._store(i, value))
         self._now += 1
-        self._fits.clear()
+        self.n_samples += 1
+        for i in range(self.n_outputs):
+            # A mature model changes little in a few steps. The outputs take turns, between the plans.
+            period = 1 if self._counts[i] < 128 else 4 if self._counts[i] < 256 else 8
+            if (self.n_samples + 2 * i + 1) % period == 0:
+                self._learn(i)
 
-    def _bridge(self, i: int) -> None:
-        """Stand the model's prediction in for a missed measurement."""
+    def _learn(self, i: int) -> None:
+        weights = self._waiting[i]
+        if any(weights):
+            signals = self._signals[i, :, self._now - MEMORY - len(weights) : self._now].copy()
+            accumulate(self._grams[i], self._terms, signals, np.array(weights), self._table[0])
+            self._counts[i] += sum(weights)
+            self._fits.pop(i, None)
+        weights.clear()
+
+    def _bridge(self, i: int) -> float:
+        """Stand the model's prediction in for a missed measurement, which teaches nothing."""
         signals, now = self._signals[i], self._now
         self._gaps[i] = (self._gaps[i] << 1 | 1) % 2**OUTPUT_LAGS
         if self.is_lost(i):
@@ -81,19 +104,18 @@ class Surrogate:
         else:
             signals[OUTPUT, now] = fit.forecast(self.past(i), signals[INPUTS:, now : now + 1])[0][0]
         self._usable[i] += 1
+        return 0.0
 
-    def _learn(self, i: int, value: float) -> None:
-        signals, now = self._signals[i], self._now
+    def _store(self, i: int, value: float) -> float:
+        """Put a measurement among the signals, and return the weight that its row deserves."""
         if math.isnan(self.origin[i]):
             self.origin[i] = value
-        first = now - OUTPUT_LAGS if self.is_lost(i) else now
-        signals[OUTPUT, first : now + 1] = value - self.origin[i]
-        if self._usable[i] >= 0:
-            weight = _BRIDGED_WEIGHT if self._gaps[i] & 3 else 1.0
-            accumulate(self._grams[i], self._terms, signals, now, weight, self._table[0])
-            self._counts[i] += weight
+        first = self._now - OUTPUT_LAGS if self.is_lost(i) else self._now
+        self._signals[i, OUTPUT, first : self._now + 1] = value - self.origin[i]
+        weight = 0.0 if self._usable[i] < 0 else _BRIDGED_WEIGHT if self._gaps[i] & 3 else 1.0
         self._gaps[i] = (self._gaps[i] << 1) % 2**OUTPUT_LAGS
         self._usable[i] += 1
+        return weight
 
     def is_lost(self, i: int) -> bool:
         """Whether the output has gone unmeasured for too long to bridge."""
@@ -117,21 +139,31 @@ class Surrogate:
 
         A cautious model also allows for lags that are too small to have been chosen. Sensor noise makes many.
         """
-        if (i, cautious) not in self._fits:
-            self._fits[i, cautious] = self._select(i, cautious) if self._counts[i] >= 6 else None
-        return self._fits[i, cautious]
+        if self._counts[i] < 6:
+            return None
+        if i not in self._fits:
+            self._fits[i] = self._select(i)
+        return self._fits[i][cautious]
 
-    def _select(self, i: int, cautious: bool) -> Fit:
-        gram, table, chosen = self._grams[i], self._table, np.zeros(len(self._terms) - 1, np.int64)
-        select(gram, self._counts[i], self._terms, table, chosen)
+    def _select(self, i: int) -> tuple[Fit, Fit]:
+        gram, chosen = self._grams[i], np.zeros(len(self._terms) - 1, np.int64)
+        select(gram, self._counts[i], self._terms, self._table, chosen)
         dof = self._counts[i] - chosen.sum()
-        variance = max(table[-1, -1], PERFECT * gram[-1, -1]) / dof
-        if cautious:
-            widen(gram, self._terms, table, chosen)
-        kept = chosen.nonzero()[0]
-        rows = table[kept]
-        covariance = -variance * rows.take(kept, axis=1)
-        return Fit(self._terms[kept], rows[:, -1].copy(), covariance, variance, dof, self.n_inputs)
+        variance = max(self._table[-1, -1], PERFECT * gram[-1, -1]) / dof
+
+        def read() -> Fit:
+            kept = chosen.nonzero()[0]
+            block = np.concatenate([kept, [-1]])
+            table = self._table[block].take(block, axis=1)
+            admit_doubted(table, chosen[kept])
+            covariance = -variance * table[:-1, :-1]
+            return Fit(self._terms[kept], table[:-1, -1].copy(), covariance, variance, dof, self.n_inputs)
+
+        plain = read()
+        if not self._cautious:
+            return plain, plain
+        doubt(gram, self._terms, self._table, chosen)
+        return plain, read()
 
     @property
     def error(self) -> float:

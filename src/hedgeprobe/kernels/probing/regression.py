@@ -7,6 +7,8 @@ was applied just before it.
 
 import math
 
+import numpy as np
+
 from hedgeprobe.kernels.jit import Floats, Ints, driver, step
 from hedgeprobe.kernels.probing.sweep import toggle
 
@@ -23,14 +25,16 @@ PERFECT = 1e-13
 
 
 @driver
-def accumulate(gram: Floats, terms: Ints, signals: Floats, now: int, weight: float, row: Floats) -> None:
-    """Add one column to the sums of products. The output itself is the last term."""
-    for p in range(len(row)):
-        row[p] = signals[terms[p, 0], now - terms[p, 1]]
-    for p in range(len(row)):
-        scaled = weight * row[p]
-        for q in range(len(row)):
-            gram[p, q] += scaled * row[q]
+def accumulate(gram: Floats, terms: Ints, signals: Floats, weights: Floats, row: Floats) -> None:
+    """Add the last columns, one for each weight, to the sums of products. The output is the last term."""
+    first = signals.shape[1] - len(weights)
+    for t in range(len(weights)):
+        for p in range(len(row)):
+            row[p] = signals[terms[p, 0], first + t - terms[p, 1]]
+        for p in range(len(row) if weights[t] else 0):
+            scaled, target = weights[t] * row[p], gram[p]
+            for q in range(len(row)):
+                target[q] += scaled * row[q]
 
 
 @step
@@ -103,21 +107,23 @@ def select(gram: Floats, count: float, terms: Ints, table: Floats, chosen: Ints)
 
 
 @driver
-def widen(gram: Floats, terms: Ints, table: Floats, chosen: Ints) -> None:
-    """After `select`, let in every lag of the output, and the lags of each input around its chosen ones.
+def doubt(gram: Floats, terms: Ints, table: Floats, chosen: Ints) -> None:
+    """After `select`, mark every other lag of the output, and each input's lags around its chosen ones.
 
     Each gets a normal prior about as wide as the standard error with which it was turned down.
     """
-    last = len(chosen)
-    for k in range(last):
+    for k in range(len(chosen)):
         is_output = terms[k, 0] == OUTPUT
-        near = _has_neighbour(terms, chosen, k, -1, _TRAILING) or _has_neighbour(
-            terms, chosen, k, 1, _LEADING
-        )
-        if (is_output or near) and _is_new(table, gram, chosen, k):
+        follows = _has_neighbour(terms, chosen, k, -1, _TRAILING)
+        near = is_output or follows or _has_neighbour(terms, chosen, k, 1, _LEADING)
+        if near and _is_new(table, gram, chosen, k):
             table[k, k] *= 2.0 if is_output else 1.3
             chosen[k] = _DOUBTED
-    for k in range(last):
+
+
+@driver
+def admit_doubted(table: Floats, chosen: Ints) -> None:
+    for k in range(len(chosen)):
         if chosen[k] == _DOUBTED:
             chosen[k] = 0
             toggle(table, chosen, k)
@@ -130,8 +136,9 @@ def simulate(terms: Ints, coefficients: Floats, signals: Floats, regressors: Flo
     for t in range(len(regressors)):
         output = 0.0
         for p in range(len(terms)):
-            regressors[t, p] = signals[terms[p, 0], first + t - terms[p, 1]]
-            output += coefficients[p] * regressors[t, p]
+            value = signals[np.uint64(terms[p, 0]), np.uint64(first + t - terms[p, 1])]
+            regressors[t, p] = value
+            output += coefficients[p] * value
         signals[OUTPUT, first + t] = output
 
 

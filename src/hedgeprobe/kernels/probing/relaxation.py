@@ -1,0 +1,54 @@
+"""Alternating directions (ADMM) on the linearised gain of a plan, under linear limits."""
+
+import math
+
+from hedgeprobe.kernels.jit import SUMS, Floats, driver, step
+
+_ROUNDS = 20
+_STRIDE = 0.35  # of the limits' half-width, per planned value
+
+
+@step(math=SUMS)
+def _dot(first: Floats, second: Floats) -> float:
+    total = 0.0
+    for k in range(len(first)):
+        total += first[k] * second[k]
+    return total
+
+
+@step(math=SUMS)
+def _add(target: Floats, size: float, source: Floats) -> None:
+    for k in range(len(target)):
+        target[k] += size * source[k]
+
+
+@driver
+def relax(
+    plan: Floats,
+    objective: tuple[Floats, Floats],
+    limits: tuple[Floats, Floats, Floats, Floats],
+    work: Floats,
+) -> None:
+    """Raise u'Qu + 2 q'u while drawing `rows @ plan` toward its bounds. The result is nearly feasible.
+
+    `limits` is rows, low, high and the inverse of rows'rows. `work` is three zeroed rows, each as long as low.
+    """
+    form, pull = objective
+    rows, low, high, inverse = limits
+    size = len(plan)
+    debts, slope, target = work[0], work[1, :size], work[2, :size]
+    for done in range(_ROUNDS):
+        for k in range(size):
+            slope[k] = pull[k] + _dot(form[k], plan)
+        length = 0.0
+        for k in range(size):
+            length += slope[k] * _dot(inverse[k], slope)
+        for k in range(size):
+            target[k] = _STRIDE * math.sqrt(size / length) * slope[k]
+        for r in range(len(rows)):
+            value = _dot(rows[r], plan) + debts[r]
+            allowed = min(max(value, low[r]), high[r])
+            debts[r] = value - allowed if done else 0.0
+            _add(target, allowed - debts[r], rows[r])
+        for k in range(size):
+            plan[k] = _dot(inverse[k], target)
