@@ -10,7 +10,18 @@ import typer
 
 import hedgeprobe
 from hedgeprobe.cli.console import note, print_json, print_table, progress
-from hedgeprobe.cli.options import DayFirst, Decimal, Encoding, File, Json, Out, ReadOptions, Sheet, names
+from hedgeprobe.cli.options import (
+    DayFirst,
+    Decimal,
+    Encoding,
+    File,
+    Json,
+    Out,
+    ReadOptions,
+    Report,
+    Sheet,
+    names,
+)
 from hedgeprobe.errors import InputError
 
 if TYPE_CHECKING:
@@ -71,6 +82,7 @@ def combine(
     weights: Annotated[bool, typer.Option("--weights", help="Add each row's weights to --out.")] = False,
     hindsight: Annotated[bool, typer.Option("--hindsight", help="Also score the best fixed mix.")] = False,
     out: Out = None,
+    report: Report = None,
     json: Json = False,
     decimal: Decimal = None,
     day_first: DayFirst = None,
@@ -87,6 +99,7 @@ def combine(
       hedgeprobe combine tonight.csv --time day --series shop --state shops.db --out tomorrow.csv
     """
     from hedgeprobe.combining.settings import Settings
+    from hedgeprobe.reports.destination import check_report
     from hedgeprobe.tables.writing import check_output, write_table
 
     options: dict[str, Any] = {"rule": rule, "loss": loss, "delay": delay, "clip": clip, "guard": guard}
@@ -100,6 +113,7 @@ def combine(
     if window is not None and state is None:
         raise InputError("--window says how much a state file keeps, so it needs --state.")
     check_output(out, [file, state], table=True)
+    check_report(report, [file, state, out])
     if weights and out is None:
         raise InputError("--weights adds columns to the output, so it needs --out.")
     columns: dict[str, Any] = {"target": target, "time": time, "cutoff": cutoff}
@@ -110,6 +124,8 @@ def combine(
     def deliver(result: "Combination") -> None:
         if out is not None:
             write_table(result.to_table(weights), out, inputs=[file, state])
+        if report is not None:
+            result.report(report)
 
     with progress("Combining") as show:
         options |= columns | {"day_first": day_first, "threads": threads, "progress": show}
@@ -118,7 +134,7 @@ def combine(
             deliver(result)
         else:  # The output is written first, so that a crash between the two loses nothing.
             result = hedgeprobe.nightly(
-                table, state, window=window, weights=weights, deliver=deliver, **options
+                table, state, window=window, weights=weights or bool(report), deliver=deliver, **options
             )
     _print_notes(result)
     with redirect_stdout(sys.stderr) if str(out) == "-" else nullcontext():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hedgeprobe.cli.console import note, print_json, print_table, progress
-from hedgeprobe.cli.options import DayFirst, Decimal, Encoding, Files, Json, ReadOptions, Sheet, names
+from hedgeprobe.cli.options import DayFirst, Decimal, Encoding, Files, Json, ReadOptions, Report, Sheet, names
 from hedgeprobe.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def identify(
     intercept: Annotated[bool, _option("Fixed orders: fit a constant term, as by default.")] = True,
     save: Annotated[Path | None, _option("Keep the model here, for simulate and design.", "MODEL")] = None,
     out: Annotated[Path | None, _option("Write the step responses and their bands here.", "FILE")] = None,
+    report: Report = None,
     json: Json = False,
     decimal: Decimal = None,
     day_first: DayFirst = None,
@@ -46,11 +47,13 @@ def identify(
       hedgeprobe identify log.csv --inputs heater,fan --outputs temperature --save oven.model
     """
     from hedgeprobe import identification
+    from hedgeprobe.reports.destination import check_report
     from hedgeprobe.tables.reading import read_table
     from hedgeprobe.tables.writing import check_output, write_table
 
     check_output(save, files)
     check_output(out, [*files, save], table=True)
+    check_report(report, [*files, save, out])
     driving, measured, options = (
         names(inputs),
         names(outputs),
@@ -85,6 +88,9 @@ def identify(
         note(message)
     if out is not None:
         write_table(model.step_response().to_polars(), out, inputs=files)
+    if report is not None:
+        with progress("Drawing the report"):
+            model.report(report)
     if json:
         print_json(_summary(model))
     else:

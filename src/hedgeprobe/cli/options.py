@@ -14,7 +14,19 @@ import typer
 
 from hedgeprobe.tables.options import ReadOptions
 
-__all__ = ["DayFirst", "Decimal", "Encoding", "File", "Files", "Json", "Out", "ReadOptions", "Sheet", "names"]
+__all__ = [
+    "DayFirst",
+    "Decimal",
+    "Encoding",
+    "File",
+    "Files",
+    "Json",
+    "Out",
+    "ReadOptions",
+    "Report",
+    "Sheet",
+    "names",
+]
 
 _FORMATS = "CSV, TSV, a whitespace table, Parquet, Excel or MATLAB .mat; - reads standard input."
 
@@ -47,6 +59,10 @@ Encoding = Annotated[
 Out = Annotated[
     Path | None,
     typer.Option("--out", metavar="FILE", help="Write the table here, as .csv, .tsv or .parquet."),
+]
+Report = Annotated[
+    Path | None,
+    typer.Option("--report", metavar="PAGE", help="Write an HTML page of plots and tables here."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
 

@@ -9,7 +9,7 @@ import typer
 
 from hedgeprobe.cli.console import note, print_json, print_table, progress
 from hedgeprobe.cli.limits import InputLimits, MaxStep, Rest, Seed, numbers, ranges
-from hedgeprobe.cli.options import Json, Out
+from hedgeprobe.cli.options import Json, Out, Report
 from hedgeprobe.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -61,6 +61,7 @@ def probe(
     state: Annotated[Path | None, _option("FILE", "Journal every sample here, or resume from it.")] = None,
     out: Out = None,
     save: Annotated[Path | None, _option("FILE", "Fit a model to the log, and save it here.")] = None,
+    report: Report = None,
     json: Json = False,
 ) -> None:
     """Drive a rig or a simulation with the inputs that teach the most, within its limits.
@@ -74,13 +75,15 @@ def probe(
           --max-step 1 --dt 0.5 --steps 2000 --accuracy 0.05 --state run.db --out log.csv
     """
     from hedgeprobe.probing import Experiment
+    from hedgeprobe.reports.destination import check_report
     from hedgeprobe.tables.writing import check_output
 
     check_output(out, [state, past, save], table=True)
     check_output(save, [state, past])
+    check_report(report, [state, past, save, out])
     if json and str(out) == "-":
         raise InputError("--json and --out - cannot share standard output.")
-    given = {
+    given: dict[str, Any] = {
         "n_outputs": n_outputs,
         "input_limits": ranges(input_limits, "--input-limits"),
         "max_step": numbers(max_step, "--max-step"),
@@ -104,6 +107,9 @@ def probe(
                     rig(u)
         run = _run(experiment, rig, steps, out)
     _summarise(experiment, run, json, to_stderr=str(out) == "-")
+    if report:
+        with progress("Drawing the report"):
+            experiment.report(report)
     if save:
         experiment.model.save(save)
 

@@ -74,6 +74,7 @@ class Panel:
     times: Floats | None = None
     horizons: Ints | None = None
     """Each group's, if the table has several."""
+    time_kind: str = ""
 
 
 def grouped(codes: Ints) -> Layout:

@@ -1,5 +1,6 @@
 """What `combine` returns. Everything but the forecasts is worked out when it is first asked for."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -263,6 +264,25 @@ class Combination:
             "coverage": self.coverage,
             "flags": [flag._asdict() for flag in self.flags],
         }
+
+    def plot(
+        self, kind: str | None = None, ax: Any = None, *, series: Any = None, horizon: Any = None
+    ) -> Any:
+        """Draw "forecast" (the default), "latest", "weights", "regret" or "gains". Returns the Axes."""
+        from hedgeprobe.reports import combination
+
+        return combination.plot(self, kind, ax, series, horizon)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page that opens offline."""
+        from hedgeprobe.reports import combination
+
+        combination.report(self, os.fspath(path))
+
+    def _repr_html_(self) -> str:
+        from hedgeprobe.reports import combination
+
+        return combination.view(self)
 
     def __repr__(self) -> str:
         size = f"{len(self.experts):,} experts, {len(self.forecast):,} rows, rule {self.settings.rule!r}"

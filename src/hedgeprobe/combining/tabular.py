@@ -32,7 +32,7 @@ def panel_of(
     layout, schedule, times = scheduled(keys, delay)
     forecasts = forecasts_of(frame, roles, layout)
     outcomes, horizons = layout.arranged(outcomes), horizons_of(layout, keys.steps)
-    return Panel(list(roles.experts), forecasts, outcomes, layout, schedule, times, horizons)
+    return Panel(list(roles.experts), forecasts, outcomes, layout, schedule, times, horizons, keys.kind)
 
 
 def keys_of(frame: Frame, roles: Roles, day_first: bool | None, threads: int | None) -> Keys:

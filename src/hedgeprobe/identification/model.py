@@ -305,6 +305,23 @@ class Model:
         model._state = saving.restore(file, link, features)
         return model
 
+    def plot(self, kind: str | None = None, ax: Any = None, *, output: Any = None, input: Any = None) -> Any:
+        """Draw "simulation" (the default), "step", "impulse", "bode", "poles", "residuals" or "weights"."""
+        from hedgeprobe.reports import model
+
+        return model.plot(self, kind, ax, output, input)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page that opens offline."""
+        from hedgeprobe.reports import model
+
+        model.report(self, os.fspath(path))
+
+    def _repr_html_(self) -> str | None:
+        from hedgeprobe.reports import model
+
+        return model.view(self)
+
     def __repr__(self) -> str:
         signals = f"{', '.join(self.inputs) or 'no inputs'} -> {', '.join(self.outputs)}"
         if self._fit is None:

@@ -114,7 +114,7 @@ class Experiment:
                 return u
             if position.phase == RESTING or self._journal:
                 self._prepare()
-            position.pending = self._learners.choose(self.log.held, position.steps)
+            position.pending = self._learners.choose(self.log, position.steps)
         return position.pending.copy()
 
     def tell(self, y: Any, applied: Any = None) -> None:
@@ -250,6 +250,23 @@ class Experiment:
         journal.read(file, experiment.settings.inputs, experiment.log, experiment._position)
         experiment._learners.replay(experiment.log, experiment._position.earlier_recordings)
         return experiment
+
+    def plot(self, kind: str | None = None, ax: Any = None, *, output: Any = None, input: Any = None) -> Any:
+        """Draw "outputs" (the default), "inputs" or "uncertainty". Returns the Axes."""
+        from hedgeprobe.reports import experiment
+
+        return experiment.plot(self, kind, ax, output, input)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page that opens offline."""
+        from hedgeprobe.reports import experiment
+
+        experiment.report(self, os.fspath(path))
+
+    def _repr_html_(self) -> str:
+        from hedgeprobe.reports import experiment
+
+        return experiment.view(self)
 
     def __repr__(self) -> str:
         sizes = f"n_inputs={self.n_inputs}, n_outputs={self.n_outputs}"

@@ -9,8 +9,9 @@ All text is escaped. The page runs no script and fetches nothing.
 
 import math
 from base64 import b64encode
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Literal
@@ -46,15 +47,19 @@ class Table:
 
 @dataclass(frozen=True)
 class Picture:
-    """An embedded PNG, from `style.png_bytes`. The caption is also its alternative text."""
+    """An image from `style.png_bytes` or `style.svg_bytes`. The caption is also its alternative text."""
 
-    png: bytes
+    image: bytes
     caption: str
+    media_type: Literal["image/png", "image/svg+xml"] = "image/png"
 
     @property
     def address(self) -> str:
         """The image as a data URL."""
-        return f"data:image/png;base64,{b64encode(self.png).decode()}"
+        return f"data:{self.media_type};base64,{b64encode(self.image).decode()}"
+
+
+Block = str | Table | Picture
 
 
 @dataclass(frozen=True)
@@ -62,36 +67,47 @@ class Section:
     """A heading over blocks, of which a string is a paragraph."""
 
     title: str
-    blocks: Sequence[str | Table | Picture]
+    blocks: Sequence[Block]
 
 
 @dataclass(frozen=True)
 class Page:
-    """`headline` gives the answer in a sentence."""
+    """`headline` gives the answer in a sentence. Beneath it stand `key_figures`, by name, and `cautions`."""
 
     title: str
     headline: str
     sections: Sequence[Section]
+    key_figures: Mapping[str, object] = field(default_factory=dict)
+    cautions: Sequence[str] = ()
 
     def html(self) -> str:
         """The whole document."""
-        templates = Environment(
-            loader=PackageLoader("hedgeprobe.reports"),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        templates.filters["cell"] = cell_text
-        templates.tests["table"] = lambda block: isinstance(block, Table)
-        templates.tests["list"] = lambda cell: isinstance(cell, list)
-        templates.tests["badge"] = lambda cell: isinstance(cell, Badge)
-        return templates.get_template("page.html").render(page=self, version=__version__)
+        return _templates().get_template("page.html").render(page=self, version=__version__)
+
+    def fragment(self) -> str:
+        """For a notebook's cell: no headings, and no styles that could reach the rest of the notebook."""
+        return _templates().get_template("fragment.html").render(page=self)
 
     def save(self, path: str | Path, *, inputs: Inputs = ()) -> None:
         """Write the page whole or not at all, and never over one of `inputs`."""
         with whole_file(path, inputs=inputs) as draft:
             draft.write_text(self.html(), encoding="utf-8")
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("hedgeprobe.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["cell"] = cell_text
+    templates.tests["table"] = lambda block: isinstance(block, Table)
+    templates.tests["list"] = lambda cell: isinstance(cell, list)
+    templates.tests["badge"] = lambda cell: isinstance(cell, Badge)
+    return templates
 
 
 def cell_text(value: object) -> str:

@@ -1,8 +1,11 @@
-"""One look for every figure. Nothing here touches pyplot or Matplotlib's global settings."""
+"""One look for every figure. Nothing here needs pyplot or leaves Matplotlib's global settings changed."""
 
+import unicodedata
+import warnings
 from functools import cache
 from io import BytesIO
 
+from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -19,6 +22,8 @@ _FONTS = (
     *("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans CJK SC", "Microsoft YaHei", "Yu Gothic", "Malgun Gothic"),
     *("Hiragino Sans", "Arial Unicode MS", "Nirmala UI", "Noto Sans Devanagari", "Noto Sans Thai"),
 )
+_UNDRAWABLE = ("Cc", "Cs", "Cn", "Zl", "Zp")  # controls, surrogates, unassigned codes and line breaks
+_PAGE_FONT = b"<style>text { font-family: system-ui, sans-serif !important; white-space: pre }</style></svg>"
 
 
 def new_figure(
@@ -62,18 +67,35 @@ def add_legend(figure: Figure, columns: int = 5) -> None:
 
 def literal(text: object) -> str:
     """Users' text for a label: dollar signs start no formula, and a leading underscore hides nothing."""
-    shown = "".join(letter if letter.isprintable() else " " for letter in str(text)).replace("$", r"\$")
+    letters = (" " if unicodedata.category(letter) in _UNDRAWABLE else letter for letter in str(text))
+    shown = "".join(letters).replace("$", r"\$")
     return f"\N{ZERO WIDTH SPACE}{shown}" if shown.startswith("_") else shown
 
 
 def png_bytes(figure: Figure, dpi: int = 150) -> bytes:
     """The figure as a PNG of 256 colours, which is a third of the size of full colour."""
-    for text in figure.findobj(Text):
-        text.set_fontfamily(_installed_fonts())
+    use_installed_fonts(figure)
     drawn, packed = BytesIO(), BytesIO()
     figure.savefig(drawn, format="png", dpi=dpi, pil_kwargs={"compress_level": 0})
     Image.open(drawn).convert("RGB").quantize().save(packed, format="png")
     return packed.getvalue()
+
+
+def svg_bytes(figure: Figure) -> bytes:
+    """The figure with its text left to the browser, which has fonts for scripts that Matplotlib lacks."""
+    drawn = BytesIO()
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "hedgeprobe"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        figure.savefig(drawn, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    svg = drawn.getvalue()
+    return svg[svg.index(b"<svg") :].replace(b"</svg>", _PAGE_FONT)
+
+
+def use_installed_fonts(artist: Artist) -> None:
+    """Let text that Matplotlib's own font cannot spell fall back on the machine's fonts."""
+    for text in artist.findobj(Text):
+        if not text.get_text().isascii():
+            text.set_fontfamily(_installed_fonts())
 
 
 @cache

@@ -57,9 +57,8 @@ class Night(Combination):
         ledger, (layout, schedule, times) = merged.ledger, scheduled(keys, 0)
         at = layout.arranged(merged.places)
         inputs, outcomes = _picked(ledger.inputs, at, np.nan), _picked(ledger.outcome, at, np.nan)
-        panel = Panel(
-            intake.experts, inputs, outcomes, layout, schedule, times, horizons_of(layout, keys.steps)
-        )
+        horizons = horizons_of(layout, keys.steps)
+        panel = Panel(intake.experts, inputs, outcomes, layout, schedule, times, horizons, keys.kind)
         super().__init__(intake.engine, panel, _issued(merged, work, at), source, None)
         self.changes = _changes(intake, merged, work)
         self._flagged = _picked(ledger.marked(FLAGGED), merged.places, False)

@@ -1,0 +1,227 @@
+"""The forecast against the outcome, the weights, the regret and the gains of many series."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from hedgeprobe.kernels.jit import Floats, Ints
+from hedgeprobe.reports.colours import BLUE, GREY, INK, PALETTE, VERMILION
+from hedgeprobe.reports.combination.history import History, Periods
+from hedgeprobe.reports.plots import NothingToPlot, Plot, draw
+from hedgeprobe.reports.style import label_axes, literal
+from hedgeprobe.reports.traces import band, drawable, frame, line
+from hedgeprobe.reports.words import label
+
+if TYPE_CHECKING:
+    from hedgeprobe.combining import Combination
+
+KINDS = ("forecast", "latest", "weights", "regret", "gains")
+MOST_ROWS, LATEST_ROWS = 450, 120
+_PERIODS, _MOST_LINES, _MOST_PANELS, _MOST_BANDS = 150, 70, 4, 3
+_NO_OUTCOMES = "No row has both a forecast and an outcome, so there is nothing to compare."
+
+
+def plot(result: "Combination", kind: str | None, ax: Any, series: Any, horizon: Any) -> Any:
+    history = History(result)
+    return draw(Plots(history, history.groups_of(series, horizon)), KINDS, kind, ax)
+
+
+class Plots:
+    """Of the given groups, or else of all."""
+
+    def __init__(self, history: History, groups: list[int] | None = None) -> None:
+        self._history, self._result, self._groups = history, history.result, groups
+        if not len(self._result.forecast):
+            raise NothingToPlot("There are no rows to plot.")
+
+    def forecast(self) -> Plot:
+        return self._forecasts(slice(None))
+
+    def latest(self) -> Plot:
+        return self._forecasts(slice(-LATEST_ROWS, None))
+
+    def _forecasts(self, part: slice) -> Plot:
+        history = self._history
+        groups = (self._groups or list(range(history.n_groups)))[:_MOST_PANELS]
+        panels, averaged = [], False
+        for group in groups:
+            every = history.rows_of([group])
+            rows, title = every[part], "Forecast and outcome"
+            if history.n_groups > 1:
+                title = label(history.name_of(group), 70)
+            elif len(rows) < len(every):
+                title = f"The latest {len(rows)} rows"
+            averaged |= len(rows) > MOST_ROWS
+            panels.append(partial(self._forecast_panel, rows=rows, title=title))
+        caption = "Each forecast used only the outcomes that were known by then."
+        caption += " Means over many rows hide the errors of single ones." * averaged
+        return Plot(panels, caption, height=3.0 if len(panels) == 1 else 2.2)
+
+    def _forecast_panel(self, ax: Axes, rows: Ints, title: str) -> None:
+        history, result = self._history, self._result
+        absurd = history.flagged(outcomes_only=True)
+        outcome, (middle, spans) = np.where(absurd, np.nan, result.outcome), self._forecast_and_spans()
+        times, marked = history.times[rows], history.times[rows[history.flagged()[rows]]]
+        look: dict[str, Any] = {"linewidth": 0.9}
+        if len(rows) > MOST_ROWS:
+            periods = Periods(history.times, rows, 2 * _PERIODS)
+            times, title = periods.ends, f"{title}, as means of about {periods.rows_each:,.0f} rows"
+            shown: Any = periods.means
+        else:
+            shown = partial(np.take, indices=rows)
+            if (np.diff(times) == 0).any() or np.isin(outcome[rows], (0, 1)).all():
+                look = {"linestyle": "none", "marker": "o", "markersize": 2.5}
+        x, outcome, middle = history.axis.places(times), shown(outcome), shown(middle)
+        edges = [outcome, middle]
+        for name, (lower, upper) in spans.items():
+            band(ax, x, shown(lower), shown(upper), color=BLUE, alpha=0.17, label=name)
+            # The first intervals can be very wide, and must not flatten the rest.
+            edges += [shown(end)[len(x) // 10 :] for end in (lower, upper)]
+        if not np.isnan(outcome).all():
+            line(ax, x, outcome, color=INK, label="outcome", zorder=3, **look)
+        line(ax, x, middle, color=BLUE, linewidth=1.6, label="combination")
+        if len(marked):
+            marked = history.axis.places(marked[:: 1 + len(marked) // MOST_ROWS])
+            top = ax.get_xaxis_transform()
+            ax.plot(marked, np.full(len(marked), 0.98), "v", color=VERMILION, transform=top, label="flagged")
+        frame(ax, *edges)
+        history.axis.finish(ax, times, title, label(history.target or "", 24))
+
+    def _forecast_and_spans(self) -> tuple[Floats, dict[str, tuple[Floats, Floats]]]:
+        """The forecast nearest the median, and a few intervals or pairs of quantiles, widest first."""
+        result = self._result
+        forecast, quantiles = result.forecast, result.settings.quantiles
+        if forecast.ndim == 2:
+            spans = [
+                (f"quantiles {quantiles[at]:g} to {quantiles[~at]:g}", (forecast[:, at], forecast[:, ~at]))
+                for at in range(len(quantiles) // 2)
+            ]
+            forecast = forecast[:, np.argmin(np.abs(np.subtract(quantiles, 0.5)))]
+        elif result.lower is None or result.upper is None:
+            spans = []
+        else:
+            lower, upper = (ends.reshape(len(forecast), -1).T for ends in (result.lower, result.upper))
+            levels = enumerate(result.settings.level)
+            spans = [(f"{level:g}% interval", (lower[at], upper[at])) for at, level in levels][::-1]
+        return forecast, dict(spans[:: -(-len(spans) // _MOST_BANDS) or 1])
+
+    def weights(self) -> Plot:
+        history, weights = self._history, self._history.weights()
+        rows = history.rows_of(self._groups)
+        issued = ~np.isnan(self._result.forecast.reshape(len(weights), -1)[rows, 0] + weights[rows, 0])
+        if not issued.any():
+            raise NothingToPlot("No forecast was issued in this run, so there are no weights.")
+        periods = Periods(history.times, rows[issued], _PERIODS)
+        means = np.array([periods.means(column) for column in weights.T])
+        order = np.argsort(-np.abs(means).mean(axis=1), kind="stable")
+        caption = "The weight of each expert."
+        if periods.rows_each > 1:
+            caption = f"The weight of each expert, as means of about {periods.rows_each:,.0f} rows."
+        caption += " Each is a mean over the quantiles." * (self._result.forecast.ndim == 2)
+        if len(periods.ends) < 3:
+            shown = order[:15]
+            panel = partial(self._latest_weights, experts=shown, weights=means[shown, -1])
+            return Plot([panel], caption, height=0.9 + 0.26 * len(shown))
+        shares = means.min() >= 0 and np.allclose(means.sum(axis=0), 1)
+        if not shares:
+            caption += (
+                " These are not plain shares: a negative weight corrects for errors that experts share."
+            )
+
+        def panel_over_time(ax: Axes) -> None:
+            x = history.axis.places(periods.ends)
+            if shares:
+                self._stack(ax, x, means, order)
+            else:
+                ax.axhline(0, color=GREY, linewidth=0.8)
+                self._lines(ax, x, means, order)
+                frame(ax, 0, means[:, len(x) // 10 :])
+            history.axis.finish(ax, periods.ends, "Weights over time", "weight")
+
+        return Plot([panel_over_time], caption)
+
+    def _latest_weights(self, ax: Axes, experts: Ints, weights: Floats) -> None:
+        ax.barh(range(len(experts)), weights, color=BLUE, height=0.65)
+        ax.set_yticks(range(len(experts)), [self._expert(expert) for expert in experts])
+        ax.invert_yaxis()
+        ax.grid(visible=False, axis="y")
+        some = len(experts) < len(self._result.experts)
+        label_axes(ax, f"The {len(experts)} largest weights" if some else "The latest weights", "weight")
+
+    def _expert(self, expert: int) -> str:
+        return literal(label(self._result.experts[expert]))
+
+    def _stack(self, ax: Axes, x: Any, shares: Floats, order: Ints) -> None:
+        named, rest = np.split(order, [len(PALETTE)])
+        layers, labels = list(shares[named]), [self._expert(expert) for expert in named]
+        if len(rest):
+            layers.append(shares[rest].sum(axis=0))
+            labels.append(f"{len(rest):,} others" if len(rest) > 1 else self._expert(rest[0]))
+        ax.stackplot(x, layers, labels=labels, colors=[*PALETTE, "#C4C8D0"], alpha=0.85, linewidth=0)
+        ax.set_ylim(0, 1)
+
+    def _lines(self, ax: Axes, x: Any, values: Floats, order: Ints) -> None:
+        """The first experts of `order` in colour, and the next in grey."""
+        named, rest = np.split(order[:_MOST_LINES], [len(PALETTE)])
+        for expert, colour in zip(named, PALETTE, strict=False):
+            line(ax, x, values[expert], color=colour, zorder=3, label=self._expert(expert))
+        for expert in rest:
+            others = f"{'next ' * (len(order) > _MOST_LINES)}{len(rest)} others"
+            name = None if expert != rest[0] else others if len(rest) > 1 else self._expert(expert)
+            line(ax, x, values[expert], color=GREY, linewidth=0.6, alpha=0.45, label=name)
+
+    def regret(self) -> Plot:
+        history, result = self._history, self._result
+        rows, flagged = history.rows_of(self._groups), history.flagged()
+        known = drawable(result.outcome) + result.forecast.reshape(len(flagged), -1)[:, 0]
+        rows = rows[~np.isnan(known[rows]) & ~flagged[rows]]
+        if not len(rows):
+            raise NothingToPlot(_NO_OUTCOMES)
+        periods = Periods(history.times, rows, 2 * _PERIODS)
+        regrets = np.array([periods.totals(column) for column in result.row_regrets().T]).cumsum(axis=1)
+        # An expert that never had a forecast has no regret to show.
+        order = np.argsort(-regrets[:, -1], kind="stable")
+        order = order[regrets[order].any(axis=1)] if regrets.any() else order
+        closest = regrets[order[:3]]
+        floor = max(regrets[order[: len(PALETTE)]].min(), min(closest.min(), -3 * np.abs(closest).max()))
+
+        def panel(ax: Axes) -> None:
+            ax.axhline(0, color=INK, linewidth=0.8)
+            self._lines(ax, history.axis.places(periods.ends), regrets, order)
+            frame(ax, 0, floor, regrets.max())
+            title, loss = "Cumulative regret against each expert", result.settings.loss
+            history.axis.finish(ax, periods.ends, title, f"summed {loss} loss")
+
+        caption = (
+            "The combination's loss less each expert's. Below zero, the combination is ahead of that expert."
+        )
+        caption += " Experts that are far behind run off the plot." * bool(regrets.min() < 1.1 * floor)
+        return Plot([panel], caption + " Flagged rows are left out." * bool(flagged.any()))
+
+    def gains(self) -> Plot:
+        history = self._history
+        if not history.ranking:
+            raise NothingToPlot(_NO_OUTCOMES)
+        rivals = {"mean": "the plain mean", "best_expert": "its best expert"}
+        gains = {name: history.gains(rival)[history.ranking].clip(-100) for rival, name in rivals.items()}
+        panels = [partial(self._histogram, gains=values, rival=name) for name, values in gains.items()]
+        caption = (
+            f"By how much each {history.noun} has a lower {self._result.metric} than its rival. "
+            "The best expert is known only in hindsight."
+        )
+        beyond = min(values.min() for values in gains.values()) == -100
+        return Plot(panels, caption + " The leftmost bar includes all that lost more." * beyond, 2, 2.7)
+
+    def _histogram(self, ax: Axes, gains: Floats, rival: str) -> None:
+        bins = MaxNLocator(min(10 + len(gains) // 8, 40), steps=[1, 2, 5, 10])
+        counts, edges = np.histogram(gains, bins.tick_values(min(gains.min(), -1), max(gains.max(), 1)))
+        middles = (edges[1:] + edges[:-1]) / 2
+        ax.bar(middles, counts, 0.92 * np.diff(edges), color=np.where(middles > 0, BLUE, VERMILION))
+        ax.axvline(0, color=INK, linewidth=0.8)
+        ax.xaxis.set_major_formatter(PercentFormatter())
+        ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
+        title = f"Ahead of {rival} in {np.count_nonzero(gains > 0):,} of {len(gains):,}"
+        label_axes(ax, title, f"gain in {self._result.metric}", f"count of {self._history.noun}")

@@ -1,0 +1,247 @@
+"""What a page says about a combination."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import narwhals as nw
+import numpy as np
+
+from hedgeprobe.reports.combination.history import History
+from hedgeprobe.reports.combination.plots import MOST_ROWS, Plots
+from hedgeprobe.reports.destination import check_report
+from hedgeprobe.reports.page import Block, Page, Section, Table, cell_text
+from hedgeprobe.reports.plots import block
+from hedgeprobe.reports.words import counted, listed, name, percent
+
+if TYPE_CHECKING:
+    from hedgeprobe.combining import Combination
+
+_RIVALS = {
+    "combination": "Combination",
+    "mean": "Plain mean",
+    "best_expert": "Best expert in hindsight",
+    "best_convex": "Best fixed mix in hindsight",
+}
+_CHANGES = {
+    "issued": "Forecasts issued",
+    "revised": "Forecasts revised",
+    "repeated": "Forecasts repeated",
+    "expired": "Forecasts that expired with no outcome",
+    "outcomes": "Outcomes that arrived",
+    "late": "Rows too late to be forecast",
+    "skipped": "Rows older than the window",
+    "new_series": "New series",
+}
+_MOST_EXPERTS, _MOST_FLAGS, _EXTREMES = 70, 30, 5
+_FEW_ROWS = 30
+_COVERAGE_SLACK = 5  # percentage points
+
+
+def report(result: "Combination", path: str | Path) -> None:
+    check_report(path)
+    story = Story(result, hindsight=_hindsight_is_quick(result))
+    story.page(list(story.sections())).save(path)
+
+
+def view(result: "Combination") -> str:
+    story = Story(result, hindsight=False)
+    blocks = [story.score_table(most=5)] if story.scored else []
+    return story.page([Section("", [*blocks, story.first_plot()])]).fragment()
+
+
+def _hindsight_is_quick(result: "Combination") -> bool:
+    """The best fixed mix takes a solver for each series and quantile, and a slow one for most losses."""
+    problems = (len(result.panel.layout.offsets) - 1) * max(len(result.settings.quantiles), 1)
+    size = (result.forecast.size + 100 * problems) * len(result.experts)
+    return size <= (3_000_000 if result.settings.loss == "square" else 100_000)
+
+
+def _against(score: float, rival: float, whose: str) -> str:
+    if math.isclose(score, rival, rel_tol=1e-9):
+        return f"the same as {whose}"
+    if not rival or score > 2 * rival:
+        return f"higher than {whose} ({cell_text(rival)})"
+    return f"{percent(abs(1 - score / rival))} {'lower' if score < rival else 'higher'} than {whose}"
+
+
+class Story:
+    def __init__(self, result: "Combination", hindsight: bool) -> None:
+        self._result, self._history, self._summary = result, History(result), result.summary(hindsight)
+        self._scores, self.scored = self._summary["scores"], self._summary["scored_rows"]
+        self._is_night, self._many = "window" in self._summary, self._history.n_groups > 1
+
+    def page(self, sections: list[Section]) -> Page:
+        history, result = self._history, self._result
+        sizes = [counted(len(result.experts), "expert"), counted(len(result.forecast), "row")]
+        if self._many:
+            ahead = history.noun == "series" and result.panel.horizons is not None
+            sizes.append(counted(history.n_groups, history.noun) + " and horizons" * ahead)
+        subject = f" of {name(history.target)}" if history.target else ""
+        title = f"{'Nightly' if self._is_night else 'Combined'} forecast{subject}: {', '.join(sizes)}"
+        return Page(title, self._headline(), sections, self._key_figures(), list(self._cautions()))
+
+    def _headline(self) -> str:
+        if not self.scored:
+            issued = np.count_nonzero(~np.isnan(np.atleast_2d(self._result.forecast.T)[0]))
+            if not issued:
+                return "No row got a forecast, so there is nothing to score."
+            return f"{counted(issued, 'row')} got a forecast, with no outcome yet to score it against."
+        score, mean, best = (self._scores[rival] for rival in ("combination", "mean", "best_expert"))
+        if self._many:
+            expert = f"the best expert of each {self._history.noun}, chosen in hindsight"
+        else:
+            expert = f"the best expert, {name(self._history.by_group['best_expert_name'][0])}"
+        ahead, behind = (
+            [sign * (rival - score) > 1e-9 * max(score, rival) for rival in (best, mean)] for sign in (1, -1)
+        )
+        verdict = "beat" if ahead[0] else "lost to" if behind[0] else "matched"
+        link = "but" if (ahead[0] and behind[1]) or (behind[0] and ahead[1]) else "and"
+        theirs = "theirs" if self._many else "that expert's"
+        comparisons = _against(score, best, theirs), _against(score, mean, "the plain mean's")
+        return f"The combination {verdict} {expert}: its {self._metric} is {f', {link} '.join(comparisons)}."
+
+    @property
+    def _metric(self) -> str:
+        return "pinball loss" if self._result.metric == "pinball" else self._result.metric
+
+    def _key_figures(self) -> dict[str, object]:
+        if not self.scored:
+            return {}
+        names = {"combination": "combination", "best_expert": "best expert", "mean": "plain mean"}
+        figures = {f"{self._result.metric}, {name}": self._scores[rival] for rival, name in names.items()}
+        for level, coverage in list(self._summary["coverage"].items())[-1:]:
+            figures[f"Inside the {level:g}% interval"] = f"{coverage:.1f}%"
+        return figures
+
+    def _cautions(self) -> Iterator[str]:
+        summary, groups = self._summary, len(self._history.ranking) if self.scored else 0
+        if 0 < self.scored < _FEW_ROWS:
+            yield f"The scores rest on only {counted(self.scored, 'row')}, so they may be luck."
+        elif self.scored < _FEW_ROWS * groups:
+            yield (
+                f"Each {self._history.noun} is scored on about {counted(round(self.scored / groups), 'row')}. "
+                "On so few, hindsight flatters the best expert, and one gain or loss may be luck."
+            )
+        if flags := summary["flags"]:
+            yield (
+                f"{counted(len(flags), 'value')} looked absurd. Flagged values still count in the scores "
+                "if they are finite, and can dominate them."
+            )
+        for level, coverage in summary["coverage"].items():
+            if self.scored >= _FEW_ROWS and coverage < level - _COVERAGE_SLACK:
+                yield f"The {level:g}% intervals held only {coverage:.1f}% of the outcomes."
+        if changed := summary.get("changed_outcomes"):
+            yield f"{counted(len(changed), 'outcome')} changed after being learned. The first value stands."
+        if left := summary.get("late", 0) + summary.get("skipped", 0):
+            yield f"{counted(left, 'row')} came too late to get a new forecast."
+
+    def first_plot(self) -> Block:
+        kind = "gains" if self._many and self.scored else "forecast"
+        return block(lambda: getattr(Plots(self._history), kind)())
+
+    def sections(self) -> Iterator[Section]:
+        if not len(self._result.forecast):
+            return
+        plots = Plots(self._history)
+        if self._many and self.scored:
+            yield Section(f"Gains by {self._history.noun}", [block(plots.gains), *self._extremes()])
+        else:
+            long = not self._many and len(self._result.forecast) > MOST_ROWS
+            yield Section("Forecast", [block(plots.forecast), *([block(plots.latest)] if long else [])])
+        if self._is_night:
+            yield Section("Tonight's changes", list(self._changes()))
+        if self.scored:
+            yield Section("Scores", [self.score_table(_MOST_EXPERTS), *self._quantile_scores()])
+        yield Section("Weights", [block(plots.weights)])
+        if self.scored:
+            loss, regret = self._result.settings.loss, cell_text(self._summary["regret"])
+            total = f"The regret in summed {loss} loss against the best expert is {regret}."
+            yield Section("Regret", [block(plots.regret), f"{total} {self._summary['guarantee']}"])
+        if self._result.flags:
+            yield Section("Flagged values", [self._flag_table()])
+
+    def score_table(self, most: int) -> Table:
+        own, counts = self._scores["combination"], self._summary["expert_rows"]
+        experts = sorted(self._summary["experts"].items(), key=lambda item: (math.isnan(item[1]), item[1]))
+        entries = [(_RIVALS[rival], score, self.scored) for rival, score in self._scores.items()]
+        entries += [(name(expert), score, counts[expert]) for expert, score in experts[:most]]
+        rows = [
+            [who, score, round(score / own, 3) if own and count == self.scored else None, count]
+            for who, score, count in entries
+        ]
+        caption = f"Lower is better. The rule is {self._summary['rule']}."
+        if min(counts.values()) < self.scored:
+            caption += (
+                " An expert is scored on the rows that it forecast, so those with fewer are not comparable."
+                " In hindsight, the row's mean stands in for a missing forecast."
+            )
+        if len(experts) > most:
+            caption += f" These are the best {most} of {len(experts):,} experts."
+        return Table(["Forecast", self._result.metric, "Relative to the combination", "Rows"], rows, caption)
+
+    def _quantile_scores(self) -> Iterator[Table]:
+        result = self._result
+        if result.crps is None:
+            return
+        scored = np.isfinite(result.outcome) & ~np.isnan(result.forecast).any(axis=1)
+        below = (result.outcome[scored, None] <= result.forecast[scored]).mean(axis=0)
+        rows = [
+            [*entry, round(100 * share, 1)]
+            for entry, share in zip(result.pinball.items(), below, strict=True)
+        ]
+        caption = f"The CRPS, taken as twice the mean pinball loss, is {cell_text(result.crps)}."
+        yield Table(["Quantile", "Pinball loss", "Outcomes at or below it, %"], rows, caption)
+
+    def _extremes(self) -> Iterator[Block]:
+        history, ranking = self._history, self._history.ranking
+        some = len(ranking) > 2 * _EXTREMES
+        shown = ranking[:_EXTREMES] + ranking[-_EXTREMES:] if some else ranking
+        yield block(Plots(history, list(dict.fromkeys([ranking[0], ranking[-1]]))).latest)
+        gains, scores = history.gains("mean"), history.by_group[shown]
+        figures = scores.select("combination", "mean", "best_expert", "best_expert_name", "rows").rows()
+        rows = [
+            [name(history.name_of(group)), round(gains[group], 1), *own]
+            for group, own in zip(shown, figures, strict=True)
+        ]
+        header = [
+            history.noun.capitalize(),
+            "Gain, %",
+            "Combination",
+            "Plain mean",
+            "Best expert",
+            "Its name",
+        ]
+        which = f"The best {_EXTREMES} and the worst {_EXTREMES}" if some else "From best to worst"
+        caption = (
+            f"{which}, by their gain in {self._metric} over the plain mean. The first and last are plotted."
+        )
+        yield Table([*header, "Rows"], rows, caption)
+
+    def _changes(self) -> Iterator[Block]:
+        summary = self._summary
+        rows = [[what, summary[key]] for key, what in _CHANGES.items() if summary[key] or key == "issued"]
+        yield Table(["Change", "Count"], rows, "This page covers the rows of tonight's table only.")
+        if summary["new_experts"]:
+            yield f"New experts: {listed(summary['new_experts'], 10)}."
+        if changed := summary["changed_outcomes"][:_MOST_FLAGS]:
+            cells = [[str(change["learned"]), str(change["given"])] for change in changed]
+            yield self._located([change["row"] for change in changed], ["Learned", "Now given"], cells, "")
+
+    def _flag_table(self) -> Table:
+        flags = self._result.flags
+        shown = flags[:_MOST_FLAGS]
+        cells = [["the outcome" if flag.expert is None else name(flag.expert), flag.value] for flag in shown]
+        caption = "An absurd forecast counts as missing, and an absurd outcome is damped."
+        if len(flags) > len(shown):
+            caption += f" These are the first {len(shown)} of {len(flags):,}."
+        return self._located([flag.row for flag in shown], ["What", "Value"], cells, caption)
+
+    def _located(self, rows: list[int], header: list[str], cells: list[Any], caption: str) -> Table:
+        """A table whose lines begin with an input row's number and its keys."""
+        keys = self._result.roles.keys if self._result.roles else []
+        table = nw.from_native(self._result.to_table(), eager_only=True)
+        values = table[rows, : len(keys)].rows() if keys else [()] * len(rows)
+        lines = [[row + 1, *map(name, key), *own] for row, key, own in zip(rows, values, cells, strict=True)]
+        return Table(["Data row", *keys, *header], lines, caption)
