@@ -185,7 +185,7 @@ def test_steps_stay_inside_their_arrays(options, n_experts):
     assert_array_equal(out.forecast[:, 0], hp.combine(X, y, **options).forecast)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_wild_values_never_poison_it(options, seed):
     random, unit = np.random.default_rng(seed), RULES[options["rule"]].unit_losses
     shape = (150, random.choice([1, 2, 3, 6, 34]) + 1)

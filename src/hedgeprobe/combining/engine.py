@@ -127,7 +127,9 @@ class Engine:
 
     def fresh(self, n_series: int) -> Floats:
         """States that have learned nothing."""
-        return np.tile(self._first_state, (n_series, 1))
+        states = _aligned_zeros(n_series * self.width).reshape(n_series, self.width)
+        states[:] = self._first_state
+        return states
 
     def export(self, states: Floats) -> dict[str, Floats]:
         """The states as named arrays of (series, 1 or quantiles, values)."""
@@ -169,7 +171,7 @@ class Engine:
         )
 
     def scratch(self) -> Floats:
-        return np.zeros(work_size(self.entry.kernel, self.n_experts))
+        return _aligned_zeros(work_size(self.entry.kernel, self.n_experts))
 
     def check(self, forecasts: Floats, outcomes: Floats) -> None:
         """Refuse values that the loss or the rule cannot take."""
@@ -270,6 +272,12 @@ class Engine:
             weights = issued.weights[rows]
             offsets[rows] -= (weights * np.where(weights != 0, forecasts[rows], 0.0)).sum(axis=2)
         return offsets
+
+
+def _aligned_zeros(size: int) -> Floats:
+    """Starting on a cache line. A vector that straddles two is slow to read back."""
+    padded = np.zeros(size + 8)
+    return padded[-padded.__array_interface__["data"][0] % 64 // 8 :][:size]
 
 
 def in_parallel(work: Callable[[Any], Any], items: list[Any], threads: int | None) -> Iterator[Any]:

@@ -86,7 +86,7 @@ def test_slopes_are_the_losses_derivatives(loss):
 
 
 def test_decay_is_the_exponential():
-    x = np.linspace(0, 199, 20_001)
+    x = np.linspace(-30, 199, 20_001)
     assert_allclose(decay(x), np.exp(-x), rtol=5e-14)
     assert decay(np.array([0.0, 200, 1e9, np.nan])).tolist() == [1, 0, 0, 0]
 
@@ -116,3 +116,11 @@ def test_the_kernels_mean_the_same_without_the_compiler(tmp_path):
     )
     runs = [hp.combine(X, y, level=90, **options) for options in EVERY_RULE]
     assert_allclose(np.load(tmp_path / "out.npy"), [np.c_[run.upper, run.weights] for run in runs], atol=1e-9)
+
+
+def test_a_fading_boa_keeps_learning_after_its_series_shrinks():
+    X, y = sample(2000)
+    X[:, 1:] += 0.3
+    X[50:], y[50:] = 1e-6 * X[50:], 1e-6 * y[50:]
+    expected = naive.run(naive.convex(5), X, y)
+    assert_allclose(hp.combine(X, y, "convex").forecast, expected, rtol=1e-6)

@@ -34,7 +34,7 @@ from hedgeprobe.kernels.jit import Floats, step
 UNIT, LARGEST_SQUARES = range(2)
 fields = partial(fields_of, scalars=("unit", "largest_squares"), vectors=("regrets", "squares", "rates"))
 
-# An expert whose regrets are all zero, up to rounding, would get an infinite rate and all the weight.
+# An expert whose first regret is zero, up to rounding, would get an infinite rate and all the weight.
 # It is treated like one that joins late: it starts from the largest V, the most cautious rate.
 _ROUNDING = 1e-16
 
@@ -70,11 +70,12 @@ def learn_fading(
     rates = part(state, LANES + 2 * width, width)
     state[UNIT] = unit_regrets(row, goal, issued, outcome, state[UNIT], part(work, width, width))
     before, largest = state[LARGEST_SQUARES], filled(0.0)
+    negligible = 1e-300 if before else _ROUNDING
     for at in range(0, width, LANES):
         regret, awake, old = load(work, width + at), load(row.awake, at), load(squares, at)
         keep = 1 - fade * awake
         summed = keep * if_positive(old, old, awake * before) + 2.2 * regret * regret
-        rate = if_positive(summed - _ROUNDING, 1 / root(summed), 0.0)
+        rate = if_positive(summed - negligible, 1 / root(summed), 0.0)
         store(squares, at, if_positive(rate, summed, 0.0))
         store(rates, at, rate)
         store(regrets, at, keep * load(regrets, at) + regret - regret * regret * rate)

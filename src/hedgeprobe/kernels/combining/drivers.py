@@ -47,6 +47,12 @@ def _goal(options: Floats, guarded: bool) -> Goal:
 
 
 @step(inline=True)
+def _is_due(known: Ints, first: int, end: int, to_forecast: int, to_learn: int) -> bool:
+    """Whether the next row to learn comes before the next row to forecast."""
+    return to_forecast == end or (to_learn < end and to_learn - first < known[to_forecast])
+
+
+@step(inline=True)
 def _clear(values: Floats) -> None:
     for at in range(0, len(values), LANES):
         store(values, at, filled(0.0))
@@ -87,30 +93,28 @@ def _driver(forecast: Any, weigh: Any, learn: Any, size: Any, guarded: bool) -> 
             guard, clip = guarded and goals[level, GUARD] > 0, goals[level, CLIP] > 0
 
             first, end = offsets[series], offsets[series + 1]
-            to_forecast, to_learn, combined = first, first, 0.0
-            held = -1  # the row whose forecast is still in `work`; with no delay it is learned next
+            to_forecast = to_learn = first
             while to_forecast < end or to_learn < end:
-                learning = to_forecast == end or (to_learn < end and to_learn - first < known[to_forecast])
+                learning = _is_due(known, first, end, to_forecast, to_learn)
                 t = to_learn if learning else to_forecast
                 to_learn, to_forecast = to_learn + learning, to_forecast + (not learning)
-                outcome, verdict = outcomes[t] if learning else math.nan, guards.USUAL
-                if learning and not abs(outcome) < LARGEST:
-                    flags[t, n_experts] = not math.isnan(outcome)
-                    continue
-                if (outcome == 0 and goal.loss == PERCENTAGE) if learning else known[t] < 0:
+                outcome, verdict = outcomes[t], guards.USUAL
+                teaches = abs(outcome) < LARGEST and (outcome != 0 or goal.loss != PERCENTAGE)
+                if learning and abs(outcome) >= LARGEST:
+                    flags[t, n_experts] = True
+                if not (teaches if learning else known[t] >= 0):
                     continue
 
                 # A row is read whole, and once more between limits if the guards find it unusual.
-                floor, ceiling, screened = -LARGEST, LARGEST, not guard
+                floor, ceiling, revealed = -LARGEST, LARGEST, outcome if learning else math.nan
                 while True:
-                    if held != t:
-                        row, held = read_row(forecasts[t, source], floor, ceiling, row), -1
-                        if row.n_awake < n_experts:
-                            _flag_asleep(forecasts[t, source], row, flags[t])
-                    if not guarded or screened or row.n_awake == 0 or guards.is_usual(history, row, outcome):
+                    row = read_row(forecasts[t, source], floor, ceiling, row)
+                    if row.n_awake < n_experts:
+                        _flag_asleep(forecasts[t, source], row, flags[t])
+                    judged = not guarded or not guard or verdict != guards.USUAL
+                    if judged or row.n_awake == 0 or guards.is_usual(history, row, revealed):
                         break
-                    verdict, floor, ceiling = guards.judge(history, row, outcome)
-                    held, screened = -1, True
+                    verdict, floor, ceiling = guards.judge(history, row, revealed)
                 if row.n_awake == 0:
                     if not learning:
                         issued[t, level] = math.nan
@@ -120,21 +124,24 @@ def _driver(forecast: Any, weigh: Any, learn: Any, size: Any, guarded: bool) -> 
                     continue
                 if verdict == guards.SHIFT:
                     _clear(state)  # what was learned of the old level would only slow the way to the new one
-                if held != t:
-                    combined = forecast(state, work, row, goal)
-                held = t if verdict == guards.USUAL and not learning else -1
 
-                if learning:
-                    learn(state, work, row, goal, combined, outcome)
-                    guards.mark_seen(history, row)
-                    if guard or clip:
-                        guards.remember(history, row, outcome)
-                    continue
-                issued[t, level] = guards.within_range(history, row, goal, combined) if clip else combined
-                if len(weights):
-                    _clear(shares)
-                    weigh(state, work, row, 1.0, shares)
-                    for k in range(n_experts):
-                        weights[t, level, k] = shares[k]
+                combined = forecast(state, work, row, goal)
+                if not learning:
+                    issued[t, level] = guards.within_range(history, row, goal, combined) if clip else combined
+                    if len(weights):
+                        _clear(shares)
+                        weigh(state, work, row, 1.0, shares)
+                        for k in range(n_experts):
+                            weights[t, level, k] = shares[k]
+                    # With no delay and nothing unusual, this row is learned next, from the same forecast.
+                    if not (teaches and to_learn == t and _is_due(known, first, end, to_forecast, t)):
+                        continue
+                    if guard and not (verdict == guards.USUAL and guards.is_usual(history, row, outcome)):
+                        continue
+                    to_learn += 1
+                learn(state, work, row, goal, combined, outcome)
+                guards.mark_seen(history, row)
+                if guard or clip:
+                    guards.remember(history, row, outcome)
 
     return run

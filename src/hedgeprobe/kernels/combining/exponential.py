@@ -14,7 +14,7 @@ _NEGLIGIBLE = 200.0
 
 @step(inline=True)
 def decay(x: Lanes) -> Lanes:
-    """exp(-x) for x >= 0, to 14 digits. It is exactly 1 at 0, and exactly 0 from 200 on and at NaN."""
+    """exp(-x) for x > -700, to 14 digits. It is exactly 1 at 0, and exactly 0 from 200 on and at NaN."""
     shifted = _ROUNDER - x * (1 / _LN2)
     r = (_ROUNDER - shifted) * _LN2 - x
     # Pade's (5, 5) approximant for |r| <= ln 2 / 2 takes half the operations of a polynomial.

@@ -38,7 +38,8 @@ from hedgeprobe.kernels.jit import Floats, step
 
 VARIANTS = (adahedge, flipflop, restarting, doubling, variable_rate, fixed_rate)
 N_SEEN = MASS  # weights are not carried from round to round here, so their mass's slot is free
-_SMALL, _EXP_SERIES = 0.25, tuple(1 / math.factorial(power) for power in range(2, 12))
+_MODEST = 30.0  # a weight that underflowed stays negligible after a gain of exp(30)
+_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(2, 12))
 _SLOTS = {"rate": RATE, "segment": SEGMENT, "log_experts": LOG_EXPERTS, "floor": FLOOR, "n_seen": N_SEEN}
 _SLOTS |= {f"own_{slot - OWN + 1}": slot for slot in range(OWN, HEADER)}
 
@@ -95,37 +96,37 @@ def forecast(state: Floats, work: Floats, row: Row, goal: Goal) -> float:
 
 
 @step(inline=True)
-def _small_gap(shares: Floats, losses: Floats, rate: float) -> float:
-    """The mixability gap of losses whose weighted mean is zero, by series, for rate * |loss| < _SMALL.
+def _tangent_gap(shares: Floats, losses: Floats, rate: float, widest: float) -> float:
+    """The mixability gap of losses whose weighted mean is zero: ln(1 + s) / rate, with s usually tiny.
 
-    This is most rounds of a long run. It has no cancellation, and a third of the general formula's latency.
+    Each round waits for this, and the two series take a third of the time of an exponential and a logarithm.
     """
     sums = filled(0.0)
     for at in range(0, len(losses), LANES):
         x, c = load(losses, at) * -rate, _EXP_SERIES
-        x2 = x * x
-        x4 = x2 * x2
-        low = (c[0] + c[1] * x) + x2 * (c[2] + c[3] * x)
-        high = (c[4] + c[5] * x) + x2 * (c[6] + c[7] * x) + x4 * (c[8] + c[9] * x)
-        sums += load(shares, at) * x2 * (low + x4 * high)
+        if rate * widest < 0.25:
+            x2 = x * x
+            x4 = x2 * x2
+            low = (c[0] + c[1] * x) + x2 * (c[2] + c[3] * x)
+            high = (c[4] + c[5] * x) + x2 * (c[6] + c[7] * x) + x4 * (c[8] + c[9] * x)
+            sums += load(shares, at) * x2 * (low + x4 * high)
+        else:
+            sums += load(shares, at) * (decay(load(losses, at) * rate) - 1)
     s = total(sums)
+    if s > 0.02:
+        return math.log1p(s) / rate
     s2 = s * s
-    series = (1 - s / 2) + s2 * (1 / 3 - s / 4) + s2 * s2 * ((1 / 5 - s / 6) + s2 * (1 / 7 - s / 8))
+    series = (1 - s / 2) + s2 * (1 / 3 - s / 4) + s2 * s2 * ((1 / 5 - s * (1 / 6)) + s2 * (1 / 7 - s / 8))
     return s * (1 / rate) * series
 
 
 @step(inline=True)
-def _gap(state: Floats, work: Floats, width: int, awake: Floats, floor: float, excess: float) -> float:
-    """The mixability gap, once the totals have been charged."""
-    losses, rate, kept = part(work, width, width), state[RATE], filled(0.0)
-    for at in range(0, width, LANES):
-        kept += load(work, at) * decay(rate * larger(load(losses, at) - floor, 0.0))
-    if total(kept) > 1e-60:
-        return excess + math.log(total(kept)) * (1 / rate)
-    # The rate is infinite, or the round's best expert has a weight that underflowed.
+def _gap(state: Floats, work: Floats, awake: Floats, excess: float) -> float:
+    """The mixability gap from the charged totals, which holds even where a weight has underflowed."""
+    width, rate = len(awake), state[RATE]
     gap = excess - (state[LEAST] - work[3 * width])
     if rate < math.inf:
-        mass = hedge_masses(part(state, HEADER, width), state[LEAST], rate, awake, losses)
+        mass = hedge_masses(part(state, HEADER, width), state[LEAST], rate, awake, part(work, width, width))
         gap += math.log(mass / work[3 * width + 1]) / rate
     return gap
 
@@ -174,10 +175,10 @@ def learn(state: Floats, work: Floats, row: Row, goal: Goal, issued: float, outc
             paid += load(work, at) * (load(losses, at) - floor)
         excess = total(paid)
     _charge(state, work, row, floor, excess)
-    if state[RATE] * widest < _SMALL:
-        state[GAP] = _small_gap(work, losses, state[RATE])
+    if goal.gradient and state[RATE] * excess < _MODEST:
+        state[GAP] = max(_tangent_gap(work, losses, state[RATE], widest), 0.0)
     else:
-        state[GAP] = max(_gap(state, work, width, row.awake, floor, excess), 0.0)
+        state[GAP] = max(_gap(state, work, row.awake, excess), 0.0)
     if row.n_seen != state[N_SEEN]:
         state[N_SEEN], state[LOG_EXPERTS] = row.n_seen, math.log(row.n_seen)
     if row.n_seen > 1:
