@@ -14,7 +14,6 @@ from hedgeprobe.kernels.combining.lanes import (
     LANES,
     filled,
     if_positive,
-    larger,
     load,
     lowest,
     part,
