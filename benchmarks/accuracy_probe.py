@@ -52,7 +52,8 @@ def others():
     print(f"Twenty other plants: {geometric_mean(gains):.1f} (target 7), the least {min(gains):.1f}")
 
 
-def model_error(size, step, response, strategy, seed):
+def model_error(plant, strategy, seed):
+    size, step, response = 1 + isinstance(plant, TwoByTwo), plant.start(STEPS, seed), plant.response
     experiment = hp.Experiment(size, [(-1, 1)] * size, strategy, seed)
     for _ in range(STEPS):
         u = experiment.ask()
@@ -70,18 +71,10 @@ def model():
     }
     for name, plants in cases.items():
         planned, baseline = (
-            geometric_mean(
-                model_error(
-                    plant.response.ndim // 2 + 1, plant.start(STEPS, seed), plant.response, strategy, seed
-                )
-                for plant in plants
-                for seed in range(5)
-            )
+            geometric_mean(model_error(plant, strategy, seed) for plant in plants for seed in range(5))
             for strategy in ("auto", "binary")
         )
-        print(
-            f"{name}: experiment.model has error {planned:.2e}, {baseline / planned:.1f} times less than binary"
-        )
+        print(f"{name}: experiment.model has error {planned:.2e}, and {baseline:.2e} on binary input")
 
 
 def hindsight_scale(plant, limit):

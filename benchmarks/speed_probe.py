@@ -11,7 +11,7 @@ from benchmarks.probe_plants import FIVE, TwoByTwo
 from benchmarks.timing import Comparison, best_time
 from hedgeprobe.plants import Network
 
-STEPS, N_OUTPUTS, N_INPUTS = 2000, 15, 5
+STEPS, N_OUTPUTS, N_INPUTS = 10_000, 15, 5
 PRIOR = np.diag(np.linspace(1, 2, N_OUTPUTS + N_INPUTS))
 LIMITS = [(-1.0, 2.0)] * N_INPUTS  # lopsided, so that no two corners tie
 

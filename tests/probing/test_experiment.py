@@ -189,10 +189,14 @@ def loaded():
     modules = [module for name, module in sys.modules.items() if name.startswith("hedgeprobe.kernels")]
     return sum(len(getattr(value, "signatures", ())) for module in modules for value in vars(module).values())
 
-for options in ({"strategy": "joint"}, {"strategy": "binary", "accuracy": 1e-9}, {}, {"output_limits": [(-2, 2)]}):
+def rig(u):  # with gaps, and a load to steer against
+    return plant(u + (experiment.n_steps > 150) / 2) if experiment.n_steps % 50 else None
+
+one_step = {"strategy": "joint"}, {"strategy": "binary", "accuracy": 1e-9}
+for options in (*one_step, {}, {"output_limits": [(-2, 2)]}):
     experiment = hp.Experiment(1, [(-1, 1)], max_step=0.5, opening=20, **options)
     plant, before = hp.plants.Network([[0.9]], [[1.0]], variances=1e-3), loaded()
-    experiment.run(lambda u: plant(u + (experiment.n_steps > 150) / 2) if experiment.n_steps % 50 else None, 200)
+    experiment.run(rig, 200)
     assert 0 < before == loaded(), options
 """
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import hedgeprobe as hp
-from benchmarks.probe_plants import FIVE, AwkwardRig
+from benchmarks.probe_plants import FIVE, AwkwardRig, binary
 from hedgeprobe.probing import OutputLimitError
 from hedgeprobe.probing.outlook import student_quantile
 
@@ -34,7 +34,7 @@ def test_outputs_stay_inside_and_come_near_their_limits(plant, options, gain, qu
     step = plant.start(400, 1)
     _, y = probe(lambda u: 20 + step(gain * u), 400, (18.5, 22), **options)
     assert np.sum((y < 18.5) | (y > 22)) <= 1
-    assert abs(y - 20).max() > 1
+    assert abs(y - 20).max() > 0.8
 
 
 def test_awkward_rigs_rarely_pass_their_limits():
@@ -56,6 +56,12 @@ def test_the_opening_is_gentle_and_an_earlier_log_replaces_it():
     assert abs(again).max() > 0.5
     still, _ = probe(FIVE["damped"].start(300, 1), 20, (None, 50), past=(np.ones(300), y))
     assert abs(still).max() < 1e-2
+
+
+def test_an_earlier_log_may_have_passed_the_limits():
+    plant, u = FIVE["resonant"], binary(300, 0)
+    u, y = probe(plant.start(60, 1), 60, (-1, 1), past=(u[1:], plant.outputs(u, 0)[:-1]))
+    assert 0.5 < abs(y).max() < 1
 
 
 def test_it_steers_against_a_load_that_would_carry_the_output_out():

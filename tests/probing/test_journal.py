@@ -75,19 +75,19 @@ def test_a_hundred_kills_lose_and_repeat_nothing(tmp_path):
         if not (child := os.fork()):
             try:
                 experiment = start(max_step=0.5, state=path)
-                os.write(announce, b".")
                 with sent.open("a", buffering=1) as file:
                     while True:
                         u = experiment.ask()
                         file.write(f"{experiment.n_steps} {u[0]} {u[1]}\n")
                         experiment.tell(np.sin(experiment.n_steps**2) / 9 + u)
+                        os.write(announce, b".")
             finally:
                 os._exit(1)
         os.close(announce)
         assert os.read(ready, 1) == b"."
-        os.close(ready)
-        time.sleep(moments.uniform(0, 0.006))
+        time.sleep(moments.uniform(0, 0.008))
         os.kill(child, signal.SIGKILL)
+        os.close(ready)
         assert os.waitpid(child, 0)[1] == signal.SIGKILL
 
     survivor, unbroken = hp.load(path), start(max_step=0.5)
@@ -95,8 +95,8 @@ def test_a_hundred_kills_lose_and_repeat_nothing(tmp_path):
         unbroken.tell(np.sin(unbroken.n_steps**2) / 9 + unbroken.ask())
     assert_same_log(survivor, unbroken)
     steps, *inputs = np.loadtxt(sent).T
-    assert set(np.diff(steps)) == {0, 1}
-    assert 0 < steps[-1] <= survivor.n_steps
+    assert set(np.diff(steps)) <= {0, 1}
+    assert 100 <= survivor.n_steps in (steps[-1], steps[-1] + 1)
     np.testing.assert_array_equal(
         np.transpose(inputs), np.vstack([unbroken.log.u[:-1], unbroken.ask()])[steps.astype(int)]
     )

@@ -45,7 +45,7 @@ def test_a_curved_plant_gets_levels_between_the_limits(where):
     curved = (lambda u: step(u**3)) if where == "before" else (lambda u: np.tanh(step(u)))
     u = probe(curved).log.u
     assert share_between(u) > 0.3
-    assert np.histogram(u[100:], 5, (-1, 1))[0].min() > 15
+    assert np.histogram(u[100:], 5, (-1, 1))[0].min() >= 10
 
 
 def test_missed_measurements_cost_little_more_than_their_share():

@@ -36,7 +36,7 @@ class Program(Plant):
 
     def _start(self) -> subprocess.Popen[bytes]:
         # In a group of its own, the program outlives Ctrl-C and can still be ramped to rest.
-        flags = subprocess.CREATE_NEW_PROCESS_GROUP if sys.platform == "win32" else 0
+        flags = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)  # the same, on Windows
         pipe = subprocess.PIPE
         try:
             process = subprocess.Popen(

@@ -283,7 +283,7 @@ class Experiment:
         if self._position.phase == RESTING:
             rest, unknown = self.settings.inputs.rest, self._as_outputs(None)
             self.log.add_recording(rest[None], unknown[None])
-            self._learners.begin(rest, unknown, first=False)
+            self._learners.begin(rest, unknown)
             self._position.phase = PROBING
         if self._journal and self._journal.rows < len(self.log):
             self._write_journal()

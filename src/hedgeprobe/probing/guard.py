@@ -51,16 +51,20 @@ class Guard:
         self._calm = True
         self._firmest: dict[int, Fit] = {}
         self._outlooks: dict[int, Outlook] | None = None
+        self.begin(earlier=False)
 
-    def begin(self) -> None:
+    def begin(self, earlier: bool) -> None:
+        """Start a recording. An `earlier` log was not held to these limits, so it is not judged by them."""
+        self._earlier, self._resting = earlier, np.full(len(self._outside), np.nan)
         self._outside[:] = 0
         self._outlooks = None
 
     def observe(self, u: Floats, y: Floats) -> None:
         self._outlooks = None
         outside, missed = (y < self._outputs[0]) | (y > self._outputs[1]), np.isnan(y)
-        origin = self._surrogate.origin
-        self._calm = not (abs(y - origin) > _CALM * abs(self._outputs - origin).min(axis=0)).any()
+        outside &= not self._earlier
+        resting = self._resting = np.where(np.isnan(self._resting), y, self._resting)
+        self._calm = not (abs(y - resting) > _CALM * abs(self._outputs - resting).min(axis=0)).any()
         self._outside = np.maximum(self._outside + np.where(outside, 1.0, -_FORGIVEN * ~missed), 0)
         if outside.any():
             self.boldness.shrink(0.5 if self._outside.max() == 1 else 0.97)

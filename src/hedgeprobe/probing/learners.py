@@ -45,13 +45,13 @@ class Learners:
         """The planner's coming inputs. Other strategies have none."""
         return self.strategy.plan if isinstance(self.strategy, Planner) else np.zeros((1, 1))
 
-    def begin(self, held: Floats, y: Floats, first: bool) -> None:
+    def begin(self, held: Floats, y: Floats, *, first: bool = False, earlier: bool = False) -> None:
         if self.one_step:
             self.one_step.begin(held, y, first)
         if self.surrogate:
             self.surrogate.begin(held)
         if self.guard:
-            self.guard.begin()
+            self.guard.begin(earlier)
 
     def observe(self, u: Floats, y: Floats) -> None:
         if self.one_step:
@@ -64,20 +64,20 @@ class Learners:
     def replay(self, log: Log, earlier_recordings: int) -> None:
         for index, (u, y) in enumerate(log.recordings()):
             earlier = index < earlier_recordings
-            self.begin(u[0] if earlier else self._limits.rest, y[0], first=not (index or earlier))
+            self.begin(
+                u[0] if earlier else self._limits.rest, y[0], first=not (index or earlier), earlier=earlier
+            )
             for sample in zip(u, y[1:], strict=False):
                 self.observe(*sample)
 
-    def choose(self, previous: Floats, step: int) -> Floats:
-        box = self._limits.box_after(previous)
+    def choose(self, log: Log, step: int) -> Floats:
+        box = self._limits.box_after(log.held) if self._limits.ramp_steps else self._limits.whole
         if self.guard is None:
-            u = self.strategy.propose(box, previous, step)
+            u = self.strategy.propose(box, step)
         else:
             self.guard.check()
             with np.errstate(all="ignore"):  # a wild early model overflows, which reads as unsafe
-                u = self.strategy.propose(
-                    np.clip(self.guard.boldness.box, box[LOW], box[HIGH]), previous, step
-                )
+                u = self.strategy.propose(np.clip(self.guard.boldness.box, box[LOW], box[HIGH]), step)
                 confine(u, box)
                 u = self.guard.admit(u, box)
         confine(u, box)
@@ -116,6 +116,6 @@ def _rehearse(plans: bool, guards: bool, estimates: bool) -> None:
     for u, noise in random.uniform(-1, 1, (60, 2, 1)):
         log.add_step(u, u + noise / 100)
     learners.replay(log, 0)
-    learners.choose(log.held, 0)
+    learners.choose(log, 0)
     if estimates:
         follow_error(settings, log, 0, 1)

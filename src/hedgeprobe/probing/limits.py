@@ -44,8 +44,6 @@ class InputLimits:
 
     def box_after(self, previous: Floats) -> Floats:
         """The lowest, the highest and the nearest to rest of the inputs that may follow `previous`."""
-        if not self.ramp_steps:
-            return self.whole
         box = np.empty_like(self.whole)
         narrow(self.whole, self.max_step, previous, box)
         return box

@@ -84,10 +84,10 @@ class Log:
 
     def add_step(self, u: Floats, y: Floats) -> None:
         """Note that u was applied and then y was measured."""
-        if self._length == len(self._rows):
-            self._reserve(1)
         if not record(self._rows, self._length, u, y):
             require_samples(u, y)
+            self._reserve(1)
+            record(self._rows, self._length, u, y)
         self._length += 1
 
     def _reserve(self, count: int) -> None:

@@ -68,9 +68,10 @@ class OneStep:
         noise = "inverse-gamma" if self._early in (A_OPTIMAL, JOINT) else "inverse-wishart"
         self.posterior = Posterior(size, n_outputs, options.prior_precision, noise=noise)
         self.leverage = math.nan
-        self._free = sum(self._lags) - count
+        self._state = self.posterior.state
+        self._settings = {rule: (rule, self._solver, sum(self._lags) - count) for rule in SCHEDULES[name]}
         self._x = np.ones(size)
-        self._row = new_row(self.posterior.state)
+        self._row = new_row(self._state)
         self._work = (
             np.zeros((count + 1, len(self._row))),
             np.zeros((2, count + 1, count + 1)),
@@ -85,6 +86,7 @@ class OneStep:
     def begin(self, held: Floats, y: Floats, first: bool) -> None:
         """Start a recording. Only before the first are unmeasured outputs taken to be zero."""
         outputs, inputs = self._lags
+        self.leverage = math.nan
         self._x[:outputs] = np.resize(np.nan_to_num(y) if first else np.nan, outputs)
         self._x[outputs : outputs + inputs] = np.resize(held, inputs)
         if outputs and not first:
@@ -92,14 +94,14 @@ class OneStep:
 
     def observe(self, u: Floats, y: Floats) -> None:
         target = y if self.link is IDENTITY else self.link.targets(y)
-        self.leverage = greedy.learn(self.posterior.state, self._row, self._x, self._lags, u, y, target)
+        self.leverage = greedy.learn(self._state, self._row, self._x, self._lags, u, y, target)
 
-    def propose(self, box: Floats, previous: Floats, step: int) -> Floats:
+    def propose(self, box: Floats, step: int) -> Floats:
         rule = self._early if step < self._tau else self._late
         if rule == ZERO:
             return box[REST].copy()
         if rule == NOISE or (rule >= 0 and self._solver == greedy.ENUMERATE):
-            u = np.zeros(self._n_inputs)
+            u = np.empty(self._n_inputs)
         else:
             u = self._random.random(self._n_inputs)
         if rule == BINARY:
@@ -107,7 +109,7 @@ class OneStep:
         if rule == UNIFORM:
             return box[LOW] + u * (box[HIGH] - box[LOW])
         x = np.nan_to_num(self._x) if math.isnan(self.leverage) else self._x
-        greedy.choose(self.posterior.state, x, (rule, self._solver, self._free), self._work, box, u)
+        greedy.choose(self._state, x, self._settings[rule], self._work, box, u)
         return u
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from hedgeprobe.kernels.jit import Floats
 from hedgeprobe.kernels.probing.plan import follow, sum_over_time
+from hedgeprobe.kernels.probing.regression import INPUTS
 from hedgeprobe.probing.curvature import is_curved
 from hedgeprobe.probing.fit import Fit
 from hedgeprobe.probing.guard import Guard
@@ -39,17 +40,17 @@ class Planner:
     def _boldness(self) -> Floats:
         return np.ones(len(self.plan)) if self._guard is None else self._guard.boldness.share
 
-    def propose(self, box: Floats, previous: Floats, step: int) -> Floats:
+    def propose(self, box: Floats, step: int) -> Floats:
         boldness = self._boldness
         if step % _REPLAN == 0:
             with np.errstate(all="ignore"):  # a wild model may overflow, and then the plan is to rest
-                self.plan[:] = np.nan_to_num(self._replan(self._limits.scaled(previous), boldness, step))
+                self.plan[:] = np.nan_to_num(self._replan(boldness, step))
         elif step % _REPLAN == _REPLAN - 1:
             with np.errstate(all="ignore"):
                 self._useful_fits()  # they are cached, which spreads the next plan's work over two steps
         return self._limits.unscaled(boldness * self.plan[:, step % _REPLAN])
 
-    def _replan(self, previous: Floats, boldness: Floats, step: int) -> Floats:
+    def _replan(self, boldness: Floats, step: int) -> Floats:
         if self._surrogate.n_samples < _EXPLORING:
             return self._random_plan(self._reach, longest=3, between=0.4)
         # Long holds wake a slow plant, but under output limits they could carry it far before it shows.
@@ -59,13 +60,14 @@ class Planner:
         if not fits or (self._guard and step < _WARY and not self._guard.is_firm):
             return self._random_plan(self._reach, longest, between=0.2) if step % _EXPLORING == 0 else plan
 
-        reach = self._reach
+        reach, previous = self._reach, self._surrogate.past(0)[INPUTS:, -1].copy()
         outputs = list(fits)[step // _REPLAN % len(fits) :: 4]
         if self._random.random() < 0.7 and any(is_curved(self._surrogate, i) for i in outputs):
             reach = reach[0] + self._random.random(reach.shape) / 2 + [[0], [0.5]]
         horizon = min(_LOOKAHEAD + max(fit.dead_time for fit in fits.values()), self._columns)
         fresh = [
-            self._random_plan(reach, 2 ** self._random.integers(7)) for _ in range(1 if self._guard else 2)
+            self._random_plan(reach, 2 ** int(self._random.integers(7)))
+            for _ in range(1 if self._guard else 2)
         ]
         starts = np.array([plan, *fresh])[:, :, :horizon] * boldness[:, None]
         best = self._problem(fits, horizon, reach * boldness, previous).solve(starts)

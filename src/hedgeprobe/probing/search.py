@@ -39,7 +39,7 @@ class Problem:
             approach(plan, start, self.responses, room, effect)
             slope = self.form @ plan.ravel() + self.pull
             climb(plan, self.bounds, (self.form, slope), (self.responses, room, effect), window)
-            if (gain := plan.ravel() @ (slope + self.pull)) > best_gain:
+            if (gain := float(plan.ravel() @ (slope + self.pull))) > best_gain:
                 best, best_gain = plan, gain
         return best
 
@@ -49,7 +49,7 @@ class Problem:
         Moving one input at a time stalls against output limits, since it disturbs every later output.
         """
         rows, low, high = self._constraints()
-        limits = rows, low, high, np.linalg.inv(rows.T @ rows)
+        limits = rows, low, high, np.asarray(np.linalg.inv(rows.T @ rows), np.float64)
         resting = self.resting.ravel()
         changes = starts.reshape(len(starts), -1) - resting
         for change in changes:

@@ -49,7 +49,9 @@ def confine(u: Floats, box: Floats) -> None:
 
 @driver
 def record(rows: Floats, n_rows: int, u: Floats, y: Floats) -> bool:
-    """Put u in the last row of the log and [u | y] in a new one, unless a value is not allowed."""
+    """Put u in the last row of the log and [u | y] in a new one, if there is room and they are allowed."""
+    if n_rows == len(rows):
+        return False
     for j in range(len(u)):
         if not abs(u[j]) <= LARGEST:
             return False

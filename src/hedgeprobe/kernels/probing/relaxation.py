@@ -31,7 +31,7 @@ def relax(
 ) -> None:
     """Raise u'Qu + 2 q'u while drawing `rows @ plan` toward its bounds. The result is nearly feasible.
 
-    `limits` is rows, low, high and the inverse of rows'rows. `work` is three zeroed rows, each as long as low.
+    `limits` is rows, low, high and the inverse of rows'rows. `work` is three zeroed rows like low.
     """
     form, pull = objective
     rows, low, high, inverse = limits
