@@ -1,7 +1,7 @@
 """What `combine` returns. Everything but the forecasts is worked out when it is first asked for."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -264,6 +264,12 @@ class Combination:
             "coverage": self.coverage,
             "flags": [flag._asdict() for flag in self.flags],
         }
+
+    def _scored_without(self, rows: Any) -> "Combination":
+        """For its scores alone: these forecasts, with the outcomes of the marked rows unknown."""
+        outcomes = np.where(self.panel.layout.arranged(rows), np.nan, self.panel.outcomes)
+        panel = replace(self.panel, outcomes=outcomes)
+        return Combination(self._engine, panel, self._issued, self._source, self._threads)
 
     def plot(
         self, kind: str | None = None, ax: Any = None, *, series: Any = None, horizon: Any = None

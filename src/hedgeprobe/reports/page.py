@@ -30,6 +30,17 @@ class Badge:
     tone: Literal["good", "bad", "warning", "neutral"] = "neutral"
 
 
+class Rounded(float):
+    """A number in a table that shows this many decimals, so that its column lines up."""
+
+    decimals: int
+
+    def __new__(cls, value: float, decimals: int) -> "Rounded":
+        number = super().__new__(cls, value)
+        number.decimals = decimals
+        return number
+
+
 @dataclass(frozen=True)
 class Table:
     """Cells are text, numbers, badges or lists of lines. Numbers align right; NaN and None show a dash."""
@@ -116,5 +127,7 @@ def cell_text(value: object) -> str:
         return "\N{EN DASH}"
     if isinstance(value, bool) or not isinstance(value, Real):
         return str(value)
+    if isinstance(value, Rounded) and abs(value) < 1e6:
+        return f"{value:,.{value.decimals}f}"
     whole = isinstance(value, Integral) or 1e3 <= abs(float(value)) < 1e9
     return f"{float(value):,.0f}" if whole else f"{float(value):.4g}"

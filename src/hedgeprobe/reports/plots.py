@@ -40,13 +40,14 @@ class Plot:
         if labels:
             legend_rows = math.ceil(len(labels) / max(_LEGEND_LETTERS // (max(map(len, labels)) + 8), 1))
             add_legend(figure, math.ceil(len(labels) / legend_rows))
+        figure.set_layout_engine("constrained", h_pad=0.07, w_pad=0.07)
         figure.set_size_inches(WIDTH, self.height * rows + 0.2 + _LEGEND_ROW * legend_rows)
         return axes
 
     def picture(self) -> Picture:
         """For a page, which looks the same whatever the user's own Matplotlib settings are."""
         with style.context("default"):
-            figure = Figure(layout="constrained")
+            figure = Figure()
             self.fill(figure)
             return Picture(svg_bytes(figure), self.caption, "image/svg+xml")
 
@@ -55,7 +56,7 @@ class Plot:
         if ax is None:
             from matplotlib import pyplot
 
-            figure = pyplot.figure(layout="constrained")
+            figure = pyplot.figure()
             axes = self.fill(figure)
             use_installed_fonts(figure)
             return axes[0] if len(axes) == 1 else np.array(axes)

@@ -35,7 +35,8 @@ class TimeAxis:
         margin = 0.01 * (high - low) or (_DAY if self.dated else max(1, 1e-9 * abs(high)))
         ax.set_xlim(*self.places(np.array([low - margin, high + margin])))
         if self.dated:
-            locator = dates.AutoDateLocator(minticks=2 if (times % _DAY == 0).all() else 4, maxticks=10)
+            few_days = high - low < 7 * _DAY and (times % _DAY == 0).all()
+            locator = dates.DayLocator() if few_days else dates.AutoDateLocator(minticks=4, maxticks=11)
             ax.xaxis.set_major_locator(locator)
             ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
             ax.xaxis.get_offset_text().set_fontsize(9)
@@ -52,12 +53,15 @@ def plain_numbers(axis: Axis, grouped: bool = True) -> None:
     """Each tick says its whole value, with no factor or offset in a corner."""
 
     def text(value: float, _: object) -> str:
-        if axis.get_scale() == "linear" and abs(value) < 1e-9 * np.ptp(axis.get_view_interval()):
+        low, high = axis.get_view_interval()
+        if axis.get_scale() == "linear" and abs(value) < 1e-9 * abs(high - low):
             return "0"
-        spelled = f"{value:{',' * grouped}.11g}"
-        if abs(value) >= 1e7:
-            mantissa, exponent = f"{value:.10e}".split("e")
-            spelled = min(spelled, f"{float(mantissa):.11g}e{int(exponent)}", key=len)
+        size = max(abs(low), abs(high))
+        spelled = f"{value:,.11g}" if grouped else f"{value:.11g}"
+        if 5e6 < size < 1e10 and abs(high - low) > 1e6:
+            spelled = f"{value / 1e6:,.8g}M"
+        elif size >= 1e10 and abs(high - low) > 1e-3 * size:
+            spelled = f"{value:.5g}"
         return spelled.replace("-", "\N{MINUS SIGN}")
 
     axis.set_major_formatter(ticker.FuncFormatter(text))

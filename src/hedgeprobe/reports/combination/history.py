@@ -1,5 +1,7 @@
 """A combination's rows by series and by time."""
 
+import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +17,9 @@ from hedgeprobe.reports.words import label
 
 if TYPE_CHECKING:
     from hedgeprobe.combining import Combination
+    from hedgeprobe.combining.result import Flag
+
+_RARE = 0.1  # of the rows
 
 
 class History:
@@ -50,7 +55,7 @@ class History:
 
     @cached_property
     def by_group(self) -> nw.DataFrame[Any]:
-        return nw.from_native(self.result.series_scores(), eager_only=True)
+        return nw.from_native(self.judged.series_scores(), eager_only=True)
 
     @cached_property
     def _series_names(self) -> list[str]:
@@ -91,10 +96,23 @@ class History:
         gains = self.gains("mean")
         return np.argsort(-gains, kind="stable")[: np.count_nonzero(~np.isnan(gains))].tolist()
 
-    def flagged(self, outcomes_only: bool = False) -> NDArray[np.bool_]:
+    def flagged(self, counts: Callable[["Flag"], bool] = bool) -> NDArray[np.bool_]:
+        """Marks the rows that hold a flag which `counts`."""
         marks = np.zeros(len(self.times), np.bool_)
-        marks[[flag.row for flag in self.result.flags if flag.expert is None or not outcomes_only]] = True
+        marks[[flag.row for flag in self.result.flags if counts(flag)]] = True
         return marks
+
+    @cached_property
+    def left_out(self) -> NDArray[np.bool_]:
+        """The rows with an absurd value, one of which would decide every score; none if they are common."""
+        known = np.isfinite(self.result.outcome)
+        marks = known & self.flagged(lambda flag: math.isfinite(flag.value))
+        return marks & (marks.sum() <= _RARE * known.sum())
+
+    @cached_property
+    def judged(self) -> "Combination":
+        """The result as scored on the other rows."""
+        return self.result._scored_without(self.left_out) if self.left_out.any() else self.result
 
     def weights(self) -> Floats:
         """(rows, experts), as means over any quantiles."""

@@ -5,28 +5,36 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from hedgeprobe.kernels.jit import Floats, Ints
 from hedgeprobe.reports.colours import BLUE, GREY, INK, PALETTE, VERMILION
 from hedgeprobe.reports.combination.history import History, Periods
 from hedgeprobe.reports.plots import NothingToPlot, Plot, draw
 from hedgeprobe.reports.style import label_axes, literal
-from hedgeprobe.reports.traces import band, drawable, frame, line
-from hedgeprobe.reports.words import label
+from hedgeprobe.reports.traces import band, drawable, frame, line, plain_numbers
+from hedgeprobe.reports.words import label, percent
 
 if TYPE_CHECKING:
     from hedgeprobe.combining import Combination
 
 KINDS = ("forecast", "latest", "weights", "regret", "gains")
 MOST_ROWS, LATEST_ROWS = 450, 120
-_PERIODS, _MOST_LINES, _MOST_PANELS, _MOST_BANDS = 150, 70, 4, 3
+_PERIODS, _MOST_LINES, _MOST_PANELS, _MOST_BANDS, _MOST_BARS = 150, 70, 4, 3, 15
 _NO_OUTCOMES = "No row has both a forecast and an outcome, so there is nothing to compare."
 
 
 def plot(result: "Combination", kind: str | None, ax: Any, series: Any, horizon: Any) -> Any:
     history = History(result)
     return draw(Plots(history, history.groups_of(series, horizon)), KINDS, kind, ax)
+
+
+def _colours(experts: Ints) -> list[str]:
+    """Each expert keeps its colour from plot to plot, unless one before it has taken that colour."""
+    colours: list[str] = []
+    for expert in experts:
+        colours.append(next(each for each in np.roll(PALETTE, -expert).tolist() if each not in colours))
+    return colours
 
 
 class Plots:
@@ -51,18 +59,21 @@ class Plots:
             every = history.rows_of([group])
             rows, title = every[part], "Forecast and outcome"
             if history.n_groups > 1:
-                title = label(history.name_of(group), 70)
+                title, gain = label(history.name_of(group), 50), history.gains("mean")[group]
+                if np.isfinite(gain):
+                    title += f": {percent(abs(gain) / 100)} {'worse' if gain < 0 else 'better'} than the mean"
             elif len(rows) < len(every):
                 title = f"The latest {len(rows)} rows"
             averaged |= len(rows) > MOST_ROWS
             panels.append(partial(self._forecast_panel, rows=rows, title=title))
         caption = "Each forecast used only the outcomes that were known by then."
-        caption += " Means over many rows hide the errors of single ones." * averaged
+        if averaged:
+            caption = "Means show the trend and any bias, but hide the errors of single rows."
         return Plot(panels, caption, height=3.0 if len(panels) == 1 else 2.2)
 
     def _forecast_panel(self, ax: Axes, rows: Ints, title: str) -> None:
         history, result = self._history, self._result
-        absurd = history.flagged(outcomes_only=True)
+        absurd = history.flagged(lambda flag: flag.expert is None)
         outcome, (middle, spans) = np.where(absurd, np.nan, result.outcome), self._forecast_and_spans()
         times, marked = history.times[rows], history.times[rows[history.flagged()[rows]]]
         look: dict[str, Any] = {"linewidth": 0.9}
@@ -76,8 +87,8 @@ class Plots:
                 look = {"linestyle": "none", "marker": "o", "markersize": 2.5}
         x, outcome, middle = history.axis.places(times), shown(outcome), shown(middle)
         edges = [outcome, middle]
-        for name, (lower, upper) in spans.items():
-            band(ax, x, shown(lower), shown(upper), color=BLUE, alpha=0.17, label=name)
+        for depth, (name, (lower, upper)) in enumerate(spans.items()):
+            band(ax, x, shown(lower), shown(upper), color=BLUE, alpha=0.16 + 0.06 * depth, label=name)
             # The first intervals can be very wide, and must not flatten the rest.
             edges += [shown(end)[len(x) // 10 :] for end in (lower, upper)]
         if not np.isnan(outcome).all():
@@ -122,16 +133,12 @@ class Plots:
             caption = f"The weight of each expert, as means of about {periods.rows_each:,.0f} rows."
         caption += " Each is a mean over the quantiles." * (self._result.forecast.ndim == 2)
         if len(periods.ends) < 3:
-            shown = order[:15]
-            panel = partial(self._latest_weights, experts=shown, weights=means[shown, -1])
-            return Plot([panel], caption, height=0.9 + 0.26 * len(shown))
+            return self._bars(means[:, -1], order, "The latest weights", "weight", caption)
         shares = means.min() >= 0 and np.allclose(means.sum(axis=0), 1)
         if not shares:
-            caption += (
-                " These are not plain shares: a negative weight corrects for errors that experts share."
-            )
+            caption += " They are not plain shares, and may be negative."
 
-        def panel_over_time(ax: Axes) -> None:
+        def panel(ax: Axes) -> None:
             x = history.axis.places(periods.ends)
             if shares:
                 self._stack(ax, x, means, order)
@@ -141,15 +148,23 @@ class Plots:
                 frame(ax, 0, means[:, len(x) // 10 :])
             history.axis.finish(ax, periods.ends, "Weights over time", "weight")
 
-        return Plot([panel_over_time], caption)
+        return Plot([panel], caption)
 
-    def _latest_weights(self, ax: Axes, experts: Ints, weights: Floats) -> None:
-        ax.barh(range(len(experts)), weights, color=BLUE, height=0.65)
-        ax.set_yticks(range(len(experts)), [self._expert(expert) for expert in experts])
-        ax.invert_yaxis()
-        ax.grid(visible=False, axis="y")
-        some = len(experts) < len(self._result.experts)
-        label_axes(ax, f"The {len(experts)} largest weights" if some else "The latest weights", "weight")
+    def _bars(self, values: Floats, order: Ints, title: str, unit: str, caption: str) -> Plot:
+        """In place of lines, when there are too few times for them."""
+        shown = order[:_MOST_BARS]
+
+        def panel(ax: Axes) -> None:
+            ax.barh(range(len(shown)), drawable(values[shown]), color=BLUE, height=0.65)
+            ax.set_yticks(range(len(shown)), [self._expert(expert) for expert in shown])
+            ax.invert_yaxis()
+            ax.grid(visible=False, axis="y")
+            ax.locator_params("x", nbins=6)
+            plain_numbers(ax.xaxis)
+            label_axes(ax, title, unit)
+
+        caption += f" These are the leading {len(shown)} experts." * (len(shown) < len(order))
+        return Plot([panel], caption, height=0.8 + 0.26 * len(shown))
 
     def _expert(self, expert: int) -> str:
         return literal(label(self._result.experts[expert]))
@@ -160,13 +175,13 @@ class Plots:
         if len(rest):
             layers.append(shares[rest].sum(axis=0))
             labels.append(f"{len(rest):,} others" if len(rest) > 1 else self._expert(rest[0]))
-        ax.stackplot(x, layers, labels=labels, colors=[*PALETTE, "#C4C8D0"], alpha=0.85, linewidth=0)
+        ax.stackplot(x, layers, labels=labels, colors=[*_colours(named), "#C4C8D0"], alpha=0.85, linewidth=0)
         ax.set_ylim(0, 1)
 
     def _lines(self, ax: Axes, x: Any, values: Floats, order: Ints) -> None:
         """The first experts of `order` in colour, and the next in grey."""
         named, rest = np.split(order[:_MOST_LINES], [len(PALETTE)])
-        for expert, colour in zip(named, PALETTE, strict=False):
+        for expert, colour in zip(named, _colours(named), strict=True):
             line(ax, x, values[expert], color=colour, zorder=3, label=self._expert(expert))
         for expert in rest:
             others = f"{'next ' * (len(order) > _MOST_LINES)}{len(rest)} others"
@@ -175,7 +190,7 @@ class Plots:
 
     def regret(self) -> Plot:
         history, result = self._history, self._result
-        rows, flagged = history.rows_of(self._groups), history.flagged()
+        rows, flagged = history.rows_of(self._groups), history.left_out
         known = drawable(result.outcome) + result.forecast.reshape(len(flagged), -1)[:, 0]
         rows = rows[~np.isnan(known[rows]) & ~flagged[rows]]
         if not len(rows):
@@ -185,21 +200,22 @@ class Plots:
         # An expert that never had a forecast has no regret to show.
         order = np.argsort(-regrets[:, -1], kind="stable")
         order = order[regrets[order].any(axis=1)] if regrets.any() else order
-        closest = regrets[order[:3]]
-        floor = max(regrets[order[: len(PALETTE)]].min(), min(closest.min(), -3 * np.abs(closest).max()))
+        unit = f"summed {result.settings.loss} loss"
+        caption = "The combination's loss less each expert's. Below zero, the combination is ahead."
+        caption += " Flagged rows are left out." * bool(flagged.any())
+        if len(periods.ends) < 3:
+            return self._bars(regrets[:, -1], order, "Regret against each expert", unit, caption)
+        closest = regrets[order[:2]]
+        floor = max(regrets[order[: len(PALETTE)]].min(), min(closest.min(), -5 * np.abs(closest).max()))
 
         def panel(ax: Axes) -> None:
             ax.axhline(0, color=INK, linewidth=0.8)
             self._lines(ax, history.axis.places(periods.ends), regrets, order)
             frame(ax, 0, floor, regrets.max())
-            title, loss = "Cumulative regret against each expert", result.settings.loss
-            history.axis.finish(ax, periods.ends, title, f"summed {loss} loss")
+            history.axis.finish(ax, periods.ends, "Cumulative regret against each expert", unit)
 
-        caption = (
-            "The combination's loss less each expert's. Below zero, the combination is ahead of that expert."
-        )
-        caption += " Experts that are far behind run off the plot." * bool(regrets.min() < 1.1 * floor)
-        return Plot([panel], caption + " Flagged rows are left out." * bool(flagged.any()))
+        beyond = bool(regrets.min() < 1.1 * floor)
+        return Plot([panel], caption + " Experts that are far behind run off the plot." * beyond)
 
     def gains(self) -> Plot:
         history = self._history
@@ -212,7 +228,7 @@ class Plots:
             f"By how much each {history.noun} has a lower {self._result.metric} than its rival. "
             "The best expert is known only in hindsight."
         )
-        beyond = min(values.min() for values in gains.values()) == -100
+        beyond = any(values.min() == -100 for values in gains.values())
         return Plot(panels, caption + " The leftmost bar includes all that lost more." * beyond, 2, 2.7)
 
     def _histogram(self, ax: Axes, gains: Floats, rival: str) -> None:
@@ -221,7 +237,8 @@ class Plots:
         middles = (edges[1:] + edges[:-1]) / 2
         ax.bar(middles, counts, 0.92 * np.diff(edges), color=np.where(middles > 0, BLUE, VERMILION))
         ax.axvline(0, color=INK, linewidth=0.8)
-        ax.xaxis.set_major_formatter(PercentFormatter())
+        ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        plain_numbers(ax.xaxis)
         ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
         title = f"Ahead of {rival} in {np.count_nonzero(gains > 0):,} of {len(gains):,}"
-        label_axes(ax, title, f"gain in {self._result.metric}", f"count of {self._history.noun}")
+        label_axes(ax, title, f"gain in {self._result.metric}, %", "count")

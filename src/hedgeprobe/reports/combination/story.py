@@ -11,7 +11,7 @@ import numpy as np
 from hedgeprobe.reports.combination.history import History
 from hedgeprobe.reports.combination.plots import MOST_ROWS, Plots
 from hedgeprobe.reports.destination import check_report
-from hedgeprobe.reports.page import Block, Page, Section, Table, cell_text
+from hedgeprobe.reports.page import Block, Page, Rounded, Section, Table, cell_text
 from hedgeprobe.reports.plots import block
 from hedgeprobe.reports.words import counted, listed, name, percent
 
@@ -62,15 +62,22 @@ def _against(score: float, rival: float, whose: str) -> str:
     if math.isclose(score, rival, rel_tol=1e-9):
         return f"the same as {whose}"
     if not rival or score > 2 * rival:
-        return f"higher than {whose} ({cell_text(rival)})"
-    return f"{percent(abs(1 - score / rival))} {'lower' if score < rival else 'higher'} than {whose}"
+        return f"{cell_text(score / rival)} times {whose}" if rival else f"higher than {whose}"
+    gap = abs(1 - score / rival)
+    return (
+        f"{percent(gap) if gap >= 0.001 else 'barely'} {'lower' if score < rival else 'higher'} than {whose}"
+    )
 
 
 class Story:
     def __init__(self, result: "Combination", hindsight: bool) -> None:
-        self._result, self._history, self._summary = result, History(result), result.summary(hindsight)
-        self._scores, self.scored = self._summary["scores"], self._summary["scored_rows"]
+        self._result, self._history = result, History(result)
+        self._summary = result.summary(hindsight=False)
+        self._judged = self._history.judged.summary(hindsight)
+        self._scores, self.scored = self._judged["scores"], self._judged["scored_rows"]
+        self._left_out = self._summary["scored_rows"] - self.scored
         self._is_night, self._many = "window" in self._summary, self._history.n_groups > 1
+        self._short = self._many and self.scored < _FEW_ROWS * len(self._history.ranking)
 
     def page(self, sections: list[Section]) -> Page:
         history, result = self._history, self._result
@@ -83,52 +90,70 @@ class Story:
         return Page(title, self._headline(), sections, self._key_figures(), list(self._cautions()))
 
     def _headline(self) -> str:
+        issued = np.count_nonzero(~np.isnan(np.atleast_2d(self._result.forecast.T)[0]))
+        if not issued:
+            return "No row got a forecast, so there is nothing to score."
         if not self.scored:
-            issued = np.count_nonzero(~np.isnan(np.atleast_2d(self._result.forecast.T)[0]))
-            if not issued:
-                return "No row got a forecast, so there is nothing to score."
             return f"{counted(issued, 'row')} got a forecast, with no outcome yet to score it against."
-        score, mean, best = (self._scores[rival] for rival in ("combination", "mean", "best_expert"))
-        if self._many:
-            expert = f"the best expert of each {self._history.noun}, chosen in hindsight"
-        else:
-            expert = f"the best expert, {name(self._history.by_group['best_expert_name'][0])}"
+        score, mean, (best, expert, theirs) = self._scores["combination"], self._scores["mean"], self._best()
         ahead, behind = (
             [sign * (rival - score) > 1e-9 * max(score, rival) for rival in (best, mean)] for sign in (1, -1)
         )
         verdict = "beat" if ahead[0] else "lost to" if behind[0] else "matched"
         link = "but" if (ahead[0] and behind[1]) or (behind[0] and ahead[1]) else "and"
-        theirs = "theirs" if self._many else "that expert's"
-        comparisons = _against(score, best, theirs), _against(score, mean, "the plain mean's")
-        return f"The combination {verdict} {expert}: its {self._metric} is {f', {link} '.join(comparisons)}."
+        scope = "The"
+        if self._left_out:
+            scope = f"Apart from {counted(self._left_out, 'flagged row')}, the"
+        elif self._is_night:
+            scope = f"On tonight's {counted(self.scored, 'outcome')}, the"
+        return (
+            f"{scope} combination {verdict} {expert}: its {self._metric} is {_against(score, best, theirs)}, "
+            f"""{link} {_against(score, mean, "the plain mean's")}."""
+        )
+
+    def _best(self) -> tuple[float, str, str]:
+        """The score to beat and two phrases for its owner. Short series have no best expert to speak of."""
+        experts, counts = self._judged["experts"], self._judged["expert_rows"]
+        if self._short and min(counts.values()) == self.scored:
+            best = min(experts, key=experts.get)
+            return experts[best], f"the best single expert, {name(best)}", "that expert's"
+        if self._many:
+            return (
+                self._scores["best_expert"],
+                f"the experts picked per {self._history.noun} in hindsight",
+                "theirs",
+            )
+        best = self._history.by_group["best_expert_name"][0]
+        return self._scores["best_expert"], f"the best expert, {name(best)}", "that expert's"
 
     @property
     def _metric(self) -> str:
         return "pinball loss" if self._result.metric == "pinball" else self._result.metric
 
     def _key_figures(self) -> dict[str, object]:
-        if not self.scored:
-            return {}
-        names = {"combination": "combination", "best_expert": "best expert", "mean": "plain mean"}
-        figures = {f"{self._result.metric}, {name}": self._scores[rival] for rival, name in names.items()}
-        for level, coverage in list(self._summary["coverage"].items())[-1:]:
-            figures[f"Inside the {level:g}% interval"] = f"{coverage:.1f}%"
+        figures: dict[str, object] = {"Forecasts issued": self._summary["issued"]} if self._is_night else {}
+        if self.scored:
+            scores = self._scores["combination"], self._best()[0], self._scores["mean"]
+            for who, score in zip(("combination", "best expert", "plain mean"), scores, strict=True):
+                figures[f"{self._result.metric}, {who}"] = score
+            for level, coverage in list(self._summary["coverage"].items())[-1:]:
+                figures[f"Inside the {level:g}% interval"] = f"{coverage:.1f}%"
         return figures
 
     def _cautions(self) -> Iterator[str]:
-        summary, groups = self._summary, len(self._history.ranking) if self.scored else 0
+        summary, history = self._summary, self._history
         if 0 < self.scored < _FEW_ROWS:
             yield f"The scores rest on only {counted(self.scored, 'row')}, so they may be luck."
-        elif self.scored < _FEW_ROWS * groups:
-            yield (
-                f"Each {self._history.noun} is scored on about {counted(round(self.scored / groups), 'row')}. "
-                "On so few, hindsight flatters the best expert, and one gain or loss may be luck."
-            )
+        elif self._short:
+            each = counted(round(self.scored / len(history.ranking)), "row")
+            yield f"Each {history.noun} is scored on about {each}, so its own gain or loss may be luck."
         if flags := summary["flags"]:
-            yield (
-                f"{counted(len(flags), 'value')} looked absurd. Flagged values still count in the scores "
-                "if they are finite, and can dominate them."
-            )
+            found = f"{counted(len(flags), 'value')} looked absurd."
+            if self._left_out:
+                score = cell_text(summary["scores"]["combination"])
+                yield f"{found} With the flagged rows counted, the combination's {self._metric} is {score}."
+            else:
+                yield f"{found} Any that is finite counts in the scores."
         for level, coverage in summary["coverage"].items():
             if self.scored >= _FEW_ROWS and coverage < level - _COVERAGE_SLACK:
                 yield f"The {level:g}% intervals held only {coverage:.1f}% of the outcomes."
@@ -157,21 +182,24 @@ class Story:
         yield Section("Weights", [block(plots.weights)])
         if self.scored:
             loss, regret = self._result.settings.loss, cell_text(self._summary["regret"])
-            total = f"The regret in summed {loss} loss against the best expert is {regret}."
+            rival = f"the best expert of each {self._history.noun}" if self._many else "the best expert"
+            total = f"Over all rows, the regret in summed {loss} loss against {rival} is {regret}."
             yield Section("Regret", [block(plots.regret), f"{total} {self._summary['guarantee']}"])
         if self._result.flags:
             yield Section("Flagged values", [self._flag_table()])
 
     def score_table(self, most: int) -> Table:
-        own, counts = self._scores["combination"], self._summary["expert_rows"]
-        experts = sorted(self._summary["experts"].items(), key=lambda item: (math.isnan(item[1]), item[1]))
+        own, counts = self._scores["combination"], self._judged["expert_rows"]
+        experts = sorted(self._judged["experts"].items(), key=lambda item: (math.isnan(item[1]), item[1]))
         entries = [(_RIVALS[rival], score, self.scored) for rival, score in self._scores.items()]
         entries += [(name(expert), score, counts[expert]) for expert, score in experts[:most]]
         rows = [
-            [who, score, round(score / own, 3) if own and count == self.scored else None, count]
+            [who, score, Rounded(score / own, 3) if own and count == self.scored else None, count]
             for who, score, count in entries
         ]
         caption = f"Lower is better. The rule is {self._summary['rule']}."
+        caption += " Flagged rows are left out." * bool(self._left_out)
+        caption += f" Hindsight picks anew for each {self._history.noun}." * self._many
         if min(counts.values()) < self.scored:
             caption += (
                 " An expert is scored on the rows that it forecast, so those with fewer are not comparable."
@@ -182,13 +210,13 @@ class Story:
         return Table(["Forecast", self._result.metric, "Relative to the combination", "Rows"], rows, caption)
 
     def _quantile_scores(self) -> Iterator[Table]:
-        result = self._result
+        result = self._history.judged
         if result.crps is None:
             return
         scored = np.isfinite(result.outcome) & ~np.isnan(result.forecast).any(axis=1)
         below = (result.outcome[scored, None] <= result.forecast[scored]).mean(axis=0)
         rows = [
-            [*entry, round(100 * share, 1)]
+            [*entry, Rounded(100 * share, 1)]
             for entry, share in zip(result.pinball.items(), below, strict=True)
         ]
         caption = f"The CRPS, taken as twice the mean pinball loss, is {cell_text(result.crps)}."
@@ -198,11 +226,13 @@ class Story:
         history, ranking = self._history, self._history.ranking
         some = len(ranking) > 2 * _EXTREMES
         shown = ranking[:_EXTREMES] + ranking[-_EXTREMES:] if some else ranking
-        yield block(Plots(history, list(dict.fromkeys([ranking[0], ranking[-1]]))).latest)
+        ends = list(dict.fromkeys([ranking[0], ranking[-1]]))
+        if len(history.rows_of(ends)) > 3 * len(ends):
+            yield block(Plots(history, ends).latest)
         gains, scores = history.gains("mean"), history.by_group[shown]
         figures = scores.select("combination", "mean", "best_expert", "best_expert_name", "rows").rows()
         rows = [
-            [name(history.name_of(group)), round(gains[group], 1), *own]
+            [name(history.name_of(group)), Rounded(gains[group], 1), *own]
             for group, own in zip(shown, figures, strict=True)
         ]
         header = [
@@ -214,9 +244,7 @@ class Story:
             "Its name",
         ]
         which = f"The best {_EXTREMES} and the worst {_EXTREMES}" if some else "From best to worst"
-        caption = (
-            f"{which}, by their gain in {self._metric} over the plain mean. The first and last are plotted."
-        )
+        caption = f"{which}, by their gain in {self._metric} over the plain mean."
         yield Table([*header, "Rows"], rows, caption)
 
     def _changes(self) -> Iterator[Block]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 KINDS = ("simulation", "step", "impulse", "bode", "poles", "residuals", "weights")
 MOST_OUTPUTS, MOST_INPUTS, _MOST_MEMBERS = 6, 4, 12
-_FEWEST_ROWS, _MOST_SWINGS = 300, 100
+_FEWEST_ROWS, _MOST_SWINGS = 300, 50
 
 
 def plot(model: "Model", kind: str | None, ax: Any, output: Any, input: Any) -> Any:

@@ -10,7 +10,7 @@ from hedgeprobe.errors import InputError
 from hedgeprobe.kernels.jit import Floats
 from hedgeprobe.reports.destination import check_report
 from hedgeprobe.reports.model.plots import Plots
-from hedgeprobe.reports.page import Badge, Block, Page, Section, Table, cell_text
+from hedgeprobe.reports.page import Badge, Block, Page, Rounded, Section, Table, cell_text
 from hedgeprobe.reports.plots import block
 from hedgeprobe.reports.words import counted, listed, name
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from hedgeprobe.identification import Model
 
 # The least free-run fit, in percent, that earns each word. These are conventions.
-_GRADES = ((80, "well"), (50, "only roughly"), (-np.inf, "poorly"))
+_GRADES = ((80, "well"), (50, "roughly"), (-np.inf, "poorly"))
 _MOST_ROWS, _MOST_POLES, _MOST_NOTES = 40, 10, 6
 
 
@@ -80,7 +80,7 @@ def _headline(model: "Model") -> str:
         verdict = f"its outputs {_grade(fits[worst])}, with {use} fits of {low} to {high}"
     else:
         verdict = (
-            f"{name(model.outputs[best])} {_grade(fits[best])} but {name(model.outputs[worst])} "
+            f"{name(model.outputs[best])} {_grade(fits[best])} and {name(model.outputs[worst])} "
             f"{_grade(fits[worst])}, with {use} fits of {high} and {low}"
         )
     gap = f"; the effect of {listed(unknown)} is unknown" if unknown else ""
@@ -99,10 +99,14 @@ def _sections(model: "Model") -> Iterator[Section]:
         yield Section("Responses", list(_responses(model, plots)))
     yield Section("Poles", list(_poles(model, plots)))
     yield Section("Residuals", [block(plots.residuals)])
-    if len(model.weights | model.prediction_weights) > 1:
+    if _is_bank(model):
         yield Section("Members", [block(plots.weights)])
     else:
         yield Section("Coefficients", [_coefficients(model, plots.outputs)])
+
+
+def _is_bank(model: "Model") -> bool:
+    return len(model.weights | model.prediction_weights) > 1
 
 
 def _verdict(p_values: Floats) -> Badge | None:
@@ -118,8 +122,8 @@ def _fit_table(model: "Model", most: int) -> Table:
     rows = [
         [
             name(model.outputs[at]),
-            round(held_out.free_run_fit[at], 1),
-            round(held_out.one_step_fit[at], 1),
+            Rounded(held_out.free_run_fit[at], 1),
+            Rounded(held_out.one_step_fit[at], 1),
             _verdict(checks.whiteness_p[at, None]),
             _verdict(checks.independence_p[at]),
         ]
@@ -155,6 +159,8 @@ def _responses(model: "Model", plots: Plots) -> Iterator[Block]:
 
 
 def _poles(model: "Model", plots: Plots) -> Iterator[Block]:
+    if _is_bank(model) and model.inputs:
+        yield "These are the poles of a low-order approximation of the weighted members."
     yield block(plots.poles)
     poles, dt, rows = (
         [pole for pole in model.poles if pole.imag >= 0 and abs(pole) > 1e-9],
