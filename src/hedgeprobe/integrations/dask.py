@@ -52,7 +52,9 @@ class _Job:
             return source, source.panel(outcomes, self.settings.delay, self.day_first, self.threads)
         except CellError as error:
             partition, row = (rows[name].iloc[error.row] for name in (_PARTITION, _ROW))
-            raise InputError(f"In partitions[{partition}]: {CellError(error.column, row, error.problem)}") from None
+            raise InputError(
+                f"In partitions[{partition}]: {CellError(error.column, row, error.problem)}"
+            ) from None
 
     def table(self, rows: Any, source: Source, panel: Panel, issued: Issued) -> Any:
         table = Combination(self.engine, panel, issued, source, self.threads).to_table()
@@ -62,7 +64,7 @@ class _Job:
 def combine_lazily(
     table: Any, settings: Settings, columns: dict[str, Any], day_first: bool | None, threads: int | None
 ) -> Any:
-    """`columns` are the caller's target, experts and keys. Dask runs the tasks in parallel, so each has one thread."""
+    """`columns` names the target, experts and keys. Dask runs tasks side by side, so each has one thread."""
     roles = _roles(table, settings, columns)
     job = _Job(settings, roles, day_first, 1 if threads is None else threads, table.index.name)
     no_rows = _labelled(table._meta, job)
@@ -72,9 +74,7 @@ def combine_lazily(
     if table.npartitions == 1:
         forecasts = rows.map_partitions(_combined, job, meta=no_forecasts)
     elif roles.series:
-        forecasts = rows.shuffle(list(roles.series)).map_partitions(_combined, job, meta=no_forecasts)
-        homes = [*range(table.npartitions), table.npartitions - 1]
-        forecasts = forecasts.set_index(forecasts[_PARTITION].rename(None), divisions=homes)
+        forecasts = _shared_out(rows, job, no_forecasts)
     else:
         forecasts = _relayed(rows, job, no_forecasts)
     return forecasts.map_partitions(_unlabelled, job, meta=meta).clear_divisions()
@@ -82,7 +82,10 @@ def combine_lazily(
 
 def _roles(table: Any, settings: Settings, columns: dict[str, Any]) -> Roles:
     """From names and types. Values are read only for a column that those leave in doubt."""
-    asked = columns | {"quantiles": settings.quantiles, "not_experts": [str(table.index.name)]}
+    asked: dict[str, Any] = columns | {
+        "quantiles": settings.quantiles,
+        "not_experts": [str(table.index.name)],
+    }
     empty = own_frame(table._meta)
     roles = resolve(empty, **asked)
     if roles.target is None:
@@ -136,7 +139,12 @@ def _in_input_order(rows: Any) -> Any:
 
 
 def _unlabelled(forecasts: Any, job: _Job) -> Any:
-    return _in_input_order(forecasts).set_index(_INDEX).rename_axis(job.index_name).drop(columns=[_PARTITION, _ROW])
+    return (
+        _in_input_order(forecasts)
+        .set_index(_INDEX)
+        .rename_axis(job.index_name)
+        .drop(columns=[_PARTITION, _ROW])
+    )
 
 
 def _combined(rows: Any, job: _Job) -> Any:
@@ -145,6 +153,17 @@ def _combined(rows: Any, job: _Job) -> Any:
     source, panel = job.panel(rows)
     issued = job.engine.run(panel.forecasts, panel.outcomes, panel.schedule, threads=job.threads)
     return job.table(rows, source, panel, issued)
+
+
+def _shared_out(rows: Any, job: _Job, meta: Any) -> Any:
+    from dask.utils import get_default_shuffle_method
+
+    # With no default client Dask would pick its disk shuffle, which repeats rows if a task is run again.
+    method = "p2p" if get_default_shuffle_method() == "p2p" else "tasks"
+    whole_series = rows.shuffle(list(job.roles.series), shuffle_method=method)
+    forecasts = whole_series.map_partitions(_combined, job, meta=meta)
+    homes = [*range(rows.npartitions), rows.npartitions - 1]
+    return forecasts.set_index(_PARTITION, drop=False, divisions=homes, shuffle_method=method)
 
 
 class _Baton(NamedTuple):
@@ -188,16 +207,22 @@ def _leg(rows: Any, baton: _Baton | None, job: _Job) -> tuple[Any, _Baton | None
             f"Combine table.sort_values({job.roles.time!r}), or name the column of ids as series=."
         )
     n_old = len(baton.times)
-    forecasts, outcomes, times = map(np.concatenate, zip(baton[1:4], (forecasts, outcomes, times), strict=True))
+    forecasts, outcomes, times = map(
+        np.concatenate, zip(baton[1:4], (forecasts, outcomes, times), strict=True)
+    )
     schedule = schedule_of(np.array([0, len(times)]), times, None, job.settings.delay)
     n_known, issued = schedule.known[-1], engine.blank(len(times))
     schedule.known[:n_old] = -1
     issued.forecast[:n_old], issued.radius[:n_old] = baton.issued.forecast, baton.issued.radius
 
     state = baton.state.copy()
-    engine.run(forecasts, np.where(np.arange(len(times)) < n_known, outcomes, np.nan), schedule, state, issued)
+    engine.run(
+        forecasts, np.where(np.arange(len(times)) < n_known, outcomes, np.nan), schedule, state, issued
+    )
     late = slice(n_known, None)
-    baton = _Baton(state, forecasts[late].copy(), outcomes[late].copy(), times[late].copy(), deepcopy(issued[late]))
+    baton = _Baton(
+        state, forecasts[late].copy(), outcomes[late].copy(), times[late].copy(), deepcopy(issued[late])
+    )
     # An absurd outcome is flagged when it is learned, so a copy of the learner goes on to the end.
     rest = Schedule(np.array([0, len(baton.times)]), np.full(len(baton.times), -1))
     engine.run(baton.forecasts, baton.outcomes, rest, state.copy(), issued[late])
