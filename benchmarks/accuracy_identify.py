@@ -65,7 +65,7 @@ def compare(title, sets):
     print(f"| **Mean** | {' | '.join(f'{fit:.1f}' for fit in np.mean(rows, axis=0))} |")
 
 
-def band_coverage(seeds=20, rows=600):
+def band_coverage(seeds=60, rows=600):
     """How often nominal 95% step-response bands hold the truth, with sensor noise at 30% of the output."""
     plants = {
         "first order": ([0, 0.1], [1, -0.9]),

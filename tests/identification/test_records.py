@@ -22,6 +22,13 @@ def test_each_recording_has_its_own_operating_point(rig, orders):
     assert_allclose(model.predict(us[3], ys[3])[50:, 0], ys[3][50:], atol=0.15)
 
 
+def test_many_short_recordings(rig):
+    us, ys = zip(*(rig.log(25, seed, noise=0.02) for seed in range(40)), strict=True)
+    with pytest.raises(hp.InputError, match="40 recordings of 25 rows, or"):
+        hp.identify(us, ys)
+    assert hp.identify(us, [y[:, None] + k for k, y in enumerate(ys)]).gain == pytest.approx(7.5, rel=0.03)
+
+
 def test_a_list_of_rows_is_one_recording(coupled):
     rows = hp.identify(list(coupled.u), list(coupled.y), na=1, nb=1)
     assert rows.coefficients == hp.identify(coupled.u, coupled.y, na=1, nb=1).coefficients

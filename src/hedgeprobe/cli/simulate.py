@@ -40,15 +40,18 @@ def simulate(
     import numpy as np
     import polars as pl
 
-    from hedgeprobe import store
     from hedgeprobe.identification import Model
     from hedgeprobe.identification.residuals import fit_percent
+    from hedgeprobe.loading import load
     from hedgeprobe.tables.reading import read_table
     from hedgeprobe.tables.writing import check_output, write_table
 
     check_output(out, [model, file], table=True)
-    with store.reading(model, "model") as stored:
-        fitted = Model.restore(stored)
+    fitted = load(model)
+    if not isinstance(fitted, Model):
+        raise InputError(
+            f"{model} holds a saved {type(fitted).__name__.lower()}, and this needs a saved model."
+        )
     driving = _columns(inputs, fitted.inputs, "--inputs")
     measured = _columns(outputs, fitted.outputs, "--outputs") if past or outputs or not driving else []
     options = ReadOptions(decimal, day_first, sheet, encoding)

@@ -92,6 +92,10 @@ class Analysis:
         z = responses.normal_quantile(level)
         length = self.settling_steps if steps is None else as_count(steps, "steps", most=MAX_POINTS)
         mean, half = self._band(lambda ensemble: kind(ensemble, length), z)
+        for output, source in [] if self.outcome.fixed else np.ndindex(half.shape[1:]):
+            # The dead time is an estimate too: before it, the response is at most what it is just after.
+            first = int((half[:, output, source] > 0).argmax())
+            half[1:first, output, source] = abs(mean[first, output, source]) + half[first, output, source]
         return Response(
             self.dt * np.arange(length),
             mean,
@@ -110,11 +114,7 @@ class Analysis:
         require_finite(frequencies, "frequencies")
         mean, half = self._band(lambda ensemble: responses.frequency(ensemble, frequencies * self.dt), z)
         size, phase = np.abs(mean), np.degrees(np.unwrap(np.angle(mean), axis=0))
-        turn = (
-            np.where(half < size, np.degrees(np.arcsin(np.minimum(half / (size + 1e-300), 1))), 180.0)
-            if half.size
-            else half
-        )
+        turn = np.where(half < size, np.degrees(np.arcsin(np.minimum(half, size) / (size + 1e-300))), 180.0)
         magnitude = Band(size, np.maximum(size - half, 0), size + half)
         return FrequencyResponse(
             frequencies,

@@ -1,6 +1,6 @@
 """The members that are fitted to one-step errors, for all outputs at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -38,14 +38,17 @@ class Recipe(NamedTuple):
         )
 
     def candidate(self, folds: Folds, stable: bool) -> Candidate:
-        free_runs, one_steps = [], []
-        for fold in range(N_FOLDS):
-            twin = self.member(fold)
-            one_steps.append(folds.one_step_errors(twin, fold))
-            free_runs.append(
-                folds.free_run_errors(stabilised(twin) if stable and twin.is_linear else twin, fold)
-            )
-        return Candidate(self.member(), np.vstack(free_runs), np.vstack(one_steps))
+        def free_run(member: Member, hidden: Iterable[int]) -> Floats:
+            member = stabilised(member) if stable and member.is_linear else member
+            return np.vstack([folds.free_run_errors(member, fold) for fold in hidden])
+
+        member, twins = self.member(), [self.member(fold) for fold in range(N_FOLDS)]
+        errors = np.vstack([free_run(twin, [fold]) for fold, twin in enumerate(twins)])
+        # A member can run away where its twins do not. Then its own errors stand.
+        own = free_run(member, range(N_FOLDS))
+        errors = np.where((own**2).sum(axis=0) > 1.5 * (errors**2).sum(axis=0), own, errors)
+        one_step = np.vstack([folds.one_step_errors(twin, fold) for fold, twin in enumerate(twins)])
+        return Candidate(member, errors, one_step)
 
 
 def earlier(delays: Ints, rows: int | Ints) -> Ints:

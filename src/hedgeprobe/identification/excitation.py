@@ -20,7 +20,8 @@ def check_excitation(record: Record) -> tuple[NDArray[np.bool_], list[str]]:
         for name, moved in zip(signals.outputs, moves, strict=False)
         if not moved
     ]
-    inputs = np.nan_to_num(record.log[:, n_outputs:])
+    inputs = record.log[:, n_outputs:]
+    inputs = np.where(np.isnan(inputs), 0.0, inputs)
     causes = dict.fromkeys(np.flatnonzero(~moves[n_outputs:]), "never moves")
     moving = np.flatnonzero(moves[n_outputs:])
     for index in moving:
@@ -42,7 +43,8 @@ def check_excitation(record: Record) -> tuple[NDArray[np.bool_], list[str]]:
 
 def _patterns(values: Floats) -> int:
     """How many independent patterns a signal holds, judged on its own time scale."""
-    stride, variance, thin = 1, values.var(), 1 + len(values) // (10 * SAMPLE)
+    stride, thin = 1, 1 + len(values) // (5 * SAMPLE)
+    variance = values[::thin].var()
     while (
         4 * LAGS * stride < len(values)
         and np.var(values[stride::thin] - values[:-stride:thin]) < variance / 4

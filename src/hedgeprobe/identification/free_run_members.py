@@ -23,6 +23,8 @@ MOST_TERMS = 40
 MOST_STEPS = 35
 NETWORK_SIZES = (3, 5, 8)
 NONLINEAR_ROWS = 6000
+# The rows per parameter at which a fit says much about held-out rows.
+PLENTY = 60
 # A mean square of standardised errors that leaves nothing to gain.
 EXACT = 1e-12
 
@@ -75,21 +77,10 @@ class FreeRunSearch:
         """The best of rising orders, and the best once errors that persist count as fewer rows."""
         idle = 0
         for order in ORDERS:
-            options = [(self.delays, order)]
-            if order <= 4:
-                options += [
-                    (earlier(self.delays, 1), order + 1),
-                    (earlier(self.delays, self.delays // 2), order + 1),
-                ]
             before = self.fits[:1]
-            for delays, count in {
-                tuple(delays): (delays, count) for delays, count in reversed(options)
-            }.values():
-                self._fit_linear(
-                    Regressors(
-                        np.vstack([taps_of([self.column], 1, order), taps_of(self.inputs, delays, count)])
-                    )
-                )
+            for delays, count in self._input_lags(order):
+                taps = taps_of([self.column], 1, order), taps_of(self.inputs, delays, count)
+                self._fit_linear(Regressors(np.vstack(taps)))
             idle = idle + 1 if not self.fits or (before and self.fits[0] is before[0]) else 0
             caught_up = not self.fits or self.fits[0].score(0) < 1.2 * self.best
             if idle >= (2 if caught_up else 4):
@@ -99,6 +90,15 @@ class FreeRunSearch:
             cautious = min(self.fits, key=lambda fit: fit.score(price) * fit.handicap)
             for fit in [self.fits[0], *(self.fits[1:2] if cautious is self.fits[0] else [cautious])]:
                 yield from self._validated(fit, fit.member, steps=8)
+
+    def _input_lags(self, order: int) -> list[tuple[Ints, int]]:
+        """First lags and counts to try. A faint start makes a delay look long, so low orders try earlier."""
+        options = [(self.delays, order)]
+        if order <= 4 and (self.delays > 1).any():
+            options += [(earlier(self.delays, 1), order), (earlier(self.delays, 1), order + 1)]
+        if order <= 4 and (self.delays > 2).any():
+            options += [(earlier(self.delays, np.maximum(self.delays // 2, 2)), order + 1)]
+        return options
 
     def _fit_linear(self, regressors: Regressors) -> None:
         """Start from least squares on the guide's free run, which has no sensor noise to bias it."""
@@ -124,72 +124,75 @@ class FreeRunSearch:
         starts = [fit.member for fit in self.fits if fit.member.n_feedback <= 8]
         if not starts or min(self.best, rival) < EXACT:
             return
-        self.rows, self.rival = min(self.rows, NONLINEAR_ROWS), rival
-        yield from self._output_curve(starts[:3] + curves.generic_starts(starts[0], self.folds))
-        # Dynamics that only mimic a curve would get in the way, so build on the lowest order that comes close.
-        close = [
-            fit.member
-            for fit in self.fits
-            if fit.member in starts and fit.score(0) < 1.2 * self.fits[0].score(0)
-        ]
-        linear = min(close or starts[:1], key=lambda member: abs(member.n_feedback - 2.4))
-        rows = self.record.sample(linear.regressors.depth, 4000)
-        tapped = linear.regressors.matrix(self.record.log, rows)[:, :-1]
-        terms = min(MOST_TERMS, len(rows) // 12)
-        curve = families.input_curve(linear.regressors, tapped, self.record.n_outputs)
-        yield from self._extended("input curve", linear, curve)
-        for name, degree in (("quadratic", 2), ("cubic", 3)):
-            regressors = families.shape_polynomial(linear.regressors, tapped, degree, terms)
-            yield from self._extended(name, linear, regressors, stiffness=0.3)
-            yield from self._extended(f"mild {name}", linear, regressors, stiffness=10.0)
-        for units in NETWORK_SIZES:
-            regressors = families.network(linear.regressors, tapped, units)
-            yield from self._extended(f"network of {units}", linear, regressors, moves_units=True)
-
-    def _extended(
-        self,
-        name: str,
-        linear: Member,
-        regressors: Regressors,
-        moves_units: bool = False,
-        stiffness: float = 1.0,
-    ) -> Iterator[Candidate]:
-        member = replace(
-            linear,
-            name=f"{linear.name}, {name}",
-            regressors=regressors,
-            coefficients=np.pad(linear.coefficients, ((0, 0), (0, len(regressors.terms)))),
-            bounds=nonlinear_bounds(self.record)[linear.columns],
-            curve=curves.saturation(self.record, self.column),
+        self.rows = min(self.rows, NONLINEAR_ROWS)
+        # Dynamics that only mimic a curve would get in the way, so build on a low order that comes close.
+        close = [fit.member for fit in self.fits if fit.score(0) < 1.2 * self.fits[0].score(0)]
+        base = min(
+            [each for each in starts if each in close] or starts[:1],
+            key=lambda each: abs(each.n_feedback - 2.4),
         )
-        refinement = Refinement(member, self.folds, self.rows, moves_units=moves_units, stiffness=stiffness)
-        if not regressors.is_linear and refinement.count >= 3 * refinement.size:
-            fit = Fit(refinement, refinement.improve(refinement.start(), MOST_STEPS, 5e-3))
-            if self._is_promising(fit):
-                # The twins start afresh, since so flexible a fit would remember the hidden rows.
-                yield from self._validated(fit, member, MOST_STEPS)
+        fits = self._output_curve(starts[:3] + curves.generic_starts(starts[0], self.folds))
+        for refinement in self._extensions(base):
+            if not refinement.member.regressors.is_linear and refinement.count >= 3 * refinement.size:
+                fits.append(Fit(refinement, refinement.improve(refinement.start(), MOST_STEPS, 5e-3)))
 
-    def _output_curve(self, starts: list[Member]) -> Iterator[Candidate]:
-        """A static curve after linear dynamics (Wiener). The best starts get the most steps."""
+        wanted, leader = 0.9 * self.fits[0].score(2), np.inf
+        for fit in sorted(fits, key=lambda fit: fit.score(2)):
+            # With few rows, a close fit may be overfitting, and its twins must start afresh to show it.
+            plenty = fit.refinement.count > PLENTY * fit.refinement.size
+            if fit.score(2) > min(wanted, 1.5 * min(self.best, rival), 1.2 * leader if plenty else np.inf):
+                continue
+            afresh = not plenty and not fit.member.regressors.is_linear
+            start, steps = (fit.refinement.member, MOST_STEPS) if afresh else (fit.member, 6)
+            for candidate in self._validated(fit, start, steps):
+                leader = min(leader, max(fit.score(2), 0.8 * candidate.mean_square[0]))
+                yield candidate
+
+    def _extensions(self, linear: Member) -> Iterator[Refinement]:
+        """The linear member with nonlinear terms, which start at zero."""
+        record, taps = self.record, linear.regressors
+        tapped = taps.matrix(record.log, record.sample(taps.depth, 4000))[:, :-1]
+        bounds, curve = nonlinear_bounds(record)[linear.columns], curves.saturation(record, self.column)
+
+        def extended(
+            name: str, regressors: Regressors, moves_units: bool = False, stiffness: float = 1.0
+        ) -> Refinement:
+            coefficients = np.pad(linear.coefficients, ((0, 0), (0, len(regressors.terms))))
+            member = replace(
+                linear,
+                name=f"{linear.name}, {name}",
+                regressors=regressors,
+                coefficients=coefficients,
+                bounds=bounds,
+                curve=curve,
+            )
+            return Refinement(member, self.folds, self.rows, moves_units=moves_units, stiffness=stiffness)
+
+        yield extended("input curve", families.input_curve(taps, tapped, record.n_outputs))
+        for name, degree in (("quadratic", 2), ("cubic", 3)):
+            regressors = families.shape_polynomial(taps, tapped, degree, min(MOST_TERMS, len(tapped) // 12))
+            yield extended(name, regressors, stiffness=0.3)
+            if len(tapped) < PLENTY * MOST_TERMS:
+                yield extended(f"mild {name}", regressors, stiffness=10.0)
+        for units in NETWORK_SIZES:
+            yield extended(f"network of {units}", families.network(taps, tapped, units), moves_units=True)
+
+    def _output_curve(self, starts: list[Member]) -> list[Fit]:
+        """The best static curve after linear dynamics (Wiener). The best starts get the most steps."""
         fits = []
         for start in starts:
             member = replace(start, name=f"OE {start.n_feedback}, output curve", bounds=curves.UNBOUNDED)
-            if (refinement := Refinement(member, self.folds, self.rows)).count > 3 * (
-                refinement.size + curves.KNOTS
-            ):
+            refinement = Refinement(member, self.folds, self.rows)
+            if refinement.count > 3 * (refinement.size + curves.KNOTS):
                 fits.append(Fit(refinement, refinement.start()))
         for steps, survivors in ((6, 2), (20, 1)):
             fits = sorted((self._curved(fit, steps) for fit in fits), key=lambda fit: fit.bic)[:survivors]
-        if fits and self._is_promising(fits[0]):
-            yield from self._validated(fits[0], fits[0].member, steps=8)
+        return fits
 
     def _curved(self, fit: Fit, steps: int) -> Fit:
         member = replace(fit.member, curve=curves.fitted(*fit.refinement.states_and_measured(fit.trial)))
         refinement = replace(fit.refinement, member=member)
         return Fit(refinement, refinement.improve(refinement.start(fit.trial.starts), steps, 5e-3))
-
-    def _is_promising(self, fit: Fit) -> bool:
-        return fit.score(2) < min(0.9 * self.fits[0].score(2), 1.5 * min(self.best, self.rival))
 
     def _validated(self, fit: Fit, start: Member, steps: int) -> Iterator[Candidate]:
         """Refit without each fold in turn. Gives up as soon as the member cannot earn weight."""

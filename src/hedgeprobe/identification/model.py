@@ -139,7 +139,7 @@ class Model:
         if level is None:
             return outcome.signals.restore(mean, u)
         half = running.simulation_half_width(outcome, ensemble, (log, first), fit[1].free_run_error(), level)
-        half = np.inf if strays else half
+        half += np.inf if strays else 0
         return Band(*(outcome.signals.restore(values, u) for values in (mean, mean - half, mean + half)))
 
     def predict(self, u: Any, y: Any, steps: int = 1, *, past: Any = None) -> Any:

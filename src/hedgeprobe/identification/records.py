@@ -138,7 +138,8 @@ def _standardise_all(
 
 def _standardise(column: Floats, name: str, centred: bool, as_given: bool) -> tuple[float, float, Floats]:
     """Standardise a column in place. Returns its centre, its scale and its new range."""
-    values = column[~np.isnan(column)]
+    missing = np.isnan(column)
+    values = column[~missing] if missing.any() else column.copy()
     if not values.size:
         raise InputError(f"{name} has no values.")
     ends = np.array([values.min(), values.max()])
@@ -146,13 +147,15 @@ def _standardise(column: Floats, name: str, centred: bool, as_given: bool) -> tu
         return 0.0, 1.0, ends
     size = float(np.abs(ends).max()) or 1.0
     if ends[1] - ends[0] <= 1e-14 * size:  # constant but for rounding
-        column[~np.isnan(column)] = ends[1] = ends[0]
+        column[~missing] = ends[1] = ends[0]
         centre, scale = ends[0] * centred, size
     else:
         centre = float(values.mean()) * centred
-        deviations = (values - centre) / size
-        scale = size * float(np.sqrt(deviations @ deviations / len(values)))
-    column[:] = (column - centre) / scale
+        values -= centre
+        values /= size  # so that the squares neither overflow nor vanish
+        scale = size * float(np.sqrt(values @ values / len(values)))
+    column -= centre
+    column /= scale
     return centre, scale, (ends - centre) / scale
 
 
@@ -180,7 +183,12 @@ def _is_several(u: Any, y: Any) -> bool:
         and [len(item) if hasattr(item, "__len__") else 1 for item in u] != lengths
     ):
         return len(u) == len(y) and max(lengths) > MAX_SIGNALS
-    return max(lengths) > max(len(y), 8) or (len(set(lengths)) > 1 and min(lengths) > 8)
+    if u is not None and 8 < min(lengths) == max(lengths) <= min(len(y), MAX_SIGNALS):
+        raise InputError(
+            f"y could be {len(y):,} recordings of {lengths[0]} rows, or {len(y):,} rows of {lengths[0]} outputs. "
+            "Give rows as one array, or each recording as an array of shape (rows, 1)."
+        )
+    return max(lengths) > max(len(y), 8) or (len(set(lengths)) > 1 and max(lengths) > 8)
 
 
 def _time_steps(time: Any, like: Any, rows: int) -> Floats:

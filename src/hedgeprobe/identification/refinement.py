@@ -85,6 +85,9 @@ class Refinement:
         self._measured_starts = np.array([window.log[self._lags, self.column] for window in self.windows])
         self._n_dynamic = member.coefficients.size + self.moves_units * member.regressors.projection.size
         self.size = self._n_dynamic + (0 if member.curve is None else member.curve.shape[1])
+        every = np.arange(self.size + self._measured_starts.size)
+        dynamic, curve, lags = np.split(every, [self._n_dynamic, self.size])
+        self._places = [np.concatenate([dynamic, own, curve]) for own in lags.reshape(-1, self.order)]
 
     def start(self, lags: Floats | None = None) -> Trial:
         """The member's runs from these starting lags, or else from the measured ones less their noise."""
@@ -134,7 +137,7 @@ class Refinement:
             else:
                 break
             trial, damping = moved, damping / 10
-            stalled = (stalled + 1) * (gain < tolerance * cost)
+            stalled = stalled + 1 if gain < tolerance * cost else 0
             if stalled == 2 or trial.squares < 1e-24 * self.count:
                 break
         return trial
@@ -155,8 +158,10 @@ class Refinement:
         root = solve_upper(cholesky(spread), curvature + penalty, transposed=True)
         # With the starting lags first, the factor's next block is marginal over them.
         size, spare = trial.member.coefficients.size, trial.starts.size
-        factor = np.linalg.qr(np.hstack([root[:, self.size :], root[:, :size]]), "r")[spare:, spare:]
-        factor += np.diag(np.where(factor.diagonal() == 0, 1e-9, 0))
+        # What the record cannot decide, such as between inputs that move together, gets a wide prior.
+        wide = np.sqrt(variance + 1e-20) / 30 * np.eye(size, spare + size, k=spare)
+        stacked = np.vstack([np.hstack([root[:, self.size :], root[:, :size]]), wide])
+        factor = np.asarray(np.linalg.qr(stacked, "r"))[spare:, spare:]
         return replace(
             trial.member,
             factor=factor,
@@ -198,15 +203,10 @@ class Refinement:
             out = np.zeros((len(log), self._n_dynamic + self.order))
             differentiate(log, self.depth, member.regressors.layout, member.recursion, work, feedback, out)
             out = out[self.depth :]
-            places = np.r_[
-                : self._n_dynamic,
-                self.size + index * self.order + np.arange(self.order),
-                self._n_dynamic : self.size,
-            ]
             if member.curve is not None:
                 out = curves.chain(out, log[self.depth :, self.column], member.curve)
             out[window.counted == 0] = 0.0
-            yield places, out, errors
+            yield self._places[index], out, errors
 
     def _normal_equations(self, trial: Trial) -> tuple[Floats, Floats]:
         total = self.size + trial.starts.size

@@ -19,7 +19,7 @@ LONGEST_INPUT_GAP = 3
 def split_at_gaps(record: Record) -> Record:
     """Hold each input over a short gap, and start afresh after a long one and at a first output."""
     inputs, rows = record.log[:, record.n_outputs :], np.arange(len(record.log))
-    lacking = np.isnan(inputs).any(axis=1)
+    lacking = np.isnan(inputs).sum(axis=1) > 0
     if not lacking.any() and record.measured.all():
         return record
     hold_missing(inputs, np.zeros(record.n_inputs))

@@ -35,7 +35,7 @@ def colour_of(errors: Floats, most: int = 20) -> tuple[Floats, float]:
         reflection = -2 * (forward @ backward) / (forward @ forward + backward @ backward + 1e-300)
         forward, backward = (forward + reflection * backward)[1:], (backward + reflection * forward)[:-1]
         polynomial = np.r_[polynomial, 0] + reflection * np.r_[0, polynomial[::-1]]
-        variance *= max(1 - reflection**2, 1e-12)
+        variance *= max(1 - float(reflection) ** 2, 1e-12)
         if (score := np.log(variance) + 2 * order / len(errors)) < best[0]:
             best = (score, polynomial, variance)
     return best[1], best[2]

@@ -93,15 +93,17 @@ class Signals:
         return np.concatenate([outputs, inputs], axis=1)
 
     def _flat_or_rows(self, values: Any, name: str, names: list[str]) -> Floats:
-        if not is_table(values):
-            labels = values.keys() if hasattr(values, "keys") else ()  # a dict, or a row of a pandas table
-            values = as_floats(
-                [values[each] for each in names] if all(each in labels for each in names) else values, name
-            )
-            values = (
-                values.reshape(1, -1) if values.ndim == 0 or (values.ndim == 1 and len(names) > 1) else values
-            )
-        return self.read(values, name, names)
+        if not isinstance(values, np.ndarray | float | list):
+            if is_table(values):
+                return self.read(values, name, names)
+            if hasattr(values, "keys") and set(names) <= set(values.keys()):  # a dict, or a pandas row
+                values = [values[each] for each in names]
+        array = as_floats(values, name)
+        if array.ndim > 1 or (len(names) == 1 and array.size != 1):
+            return as_signal(array, name, len(names))
+        if array.size == len(names) and not any(abs(value) > LARGEST for value in array.ravel().tolist()):
+            return array.reshape(1, -1)
+        return as_signal(array.reshape(1, -1), name, len(names))
 
     def restore(self, outputs: Floats, like: Any = None) -> Any:
         """Standardised outputs in the caller's units, and as a table if `like` is one."""

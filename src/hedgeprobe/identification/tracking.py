@@ -85,8 +85,8 @@ class Tracker:
         """The members after every row so far. Asking changes nothing that is learned later."""
         if self._current is None:
             ensemble = self.ensemble
-            used = np.hstack([*ensemble.simulation, *ensemble.prediction]).any(axis=1)
-            members = [member for member, wanted in zip(ensemble.members, used, strict=True) if wanted]
+            used = np.flatnonzero(np.hstack([*ensemble.simulation, *ensemble.prediction]).any(axis=1))
+            members = [ensemble.members[index] for index in used]
             if self.pending and self._teaches(log := self._log()):
                 members = [self._taught(member, log) for member in members]
             simulation, prediction = (

@@ -14,12 +14,12 @@ HOPELESS = 4.0
 # Smaller weights are not worth the time that their members take to run.
 NEGLIGIBLE = 0.02
 # The part of a member's loss that is its own error. The errors of poor members cancel only by luck.
-OWN_ERROR = 0.3
+OWN_ERROR = 0.5
 ROUNDS = 200
 # Each fold's held-out rows are cut into this many stretches, which are AdaHedge's rounds.
 STRETCHES = 3
 # Nonlinear members get their weights in part, then in full, as their gain passes these standard errors.
-SOME_EVIDENCE, FULL_EVIDENCE = 0.5, 2.0
+SOME_EVIDENCE, FULL_EVIDENCE = 1.0, 2.5
 
 
 def shares(products: Floats, allowed: NDArray[np.bool_]) -> Floats:
