@@ -1,6 +1,7 @@
 """hedgeprobe probe"""
 
 import math
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -76,8 +77,10 @@ def probe(
     """
     from hedgeprobe.probing import Experiment
     from hedgeprobe.reports.destination import check_report
+    from hedgeprobe.tables.arrays import as_count
     from hedgeprobe.tables.writing import check_output
 
+    as_count(steps, "--steps", least=0)
     check_output(out, [state, past, save], table=True)
     check_output(save, [state, past])
     check_report(report, [state, past, save, out])
@@ -111,7 +114,10 @@ def probe(
         with progress("Drawing the report"):
             experiment.report(report)
     if save:
-        experiment.model.save(save)
+        with warnings.catch_warnings(action="ignore"):
+            experiment.model.save(save)
+        for remark in experiment.model.notes:
+            note(remark)
 
 
 def _stored(state: Path | None) -> dict[str, Any]:

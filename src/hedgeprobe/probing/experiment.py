@@ -19,7 +19,7 @@ from hedgeprobe.probing.guard import OutputLimitError
 from hedgeprobe.probing.journal import PROBING, RAMPING, RESTING
 from hedgeprobe.probing.learners import Learners, follow_error, rehearse
 from hedgeprobe.probing.limits import InputLimits
-from hedgeprobe.probing.log import Log, as_recordings
+from hedgeprobe.probing.log import Log, as_recordings, require_samples
 from hedgeprobe.probing.one_step import OneStep
 from hedgeprobe.probing.settings import Settings, as_one_step_options
 from hedgeprobe.store.statefile import PathLike
@@ -89,9 +89,10 @@ class Experiment:
         self._position = journal.Position(0, 0, PROBING, None, self._learners.plan, random)
         self._model: tuple[int, Model] | None = None
         self.log = Log(self.n_inputs, self.n_outputs)
-        self._journal = None if state is None else journal.Journal(state)
 
         earlier, first_outputs = as_recordings(past, self.n_inputs, self.n_outputs), self._as_outputs(start)
+        require_samples(inputs.rest, first_outputs)
+        self._journal = None if state is None else journal.Journal(state)
         if self._journal:
             self._journal.open(self.settings.arguments(), inputs, self.log, self._position)
         resumed = bool(self.log)

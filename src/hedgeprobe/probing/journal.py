@@ -4,6 +4,7 @@ Every model is learned again from the samples, so the file holds none. Sample t 
 the input u[t-1] that led to it, so that a sample never changes once it is written.
 """
 
+import weakref
 from dataclasses import dataclass
 from typing import Any
 
@@ -110,10 +111,13 @@ class Journal:
 
     def __init__(self, path: PathLike) -> None:
         self.path, self.rows = path, 0
+        self._file = store.StateFile(path, KIND, create=True)
+        weakref.finalize(self, self._file.close)
 
     def open(self, arguments: dict[str, Any], limits: InputLimits, log: Log, position: Position) -> None:
         """Read the file into an empty log and a fresh position, if it holds an experiment."""
-        with store.writing(self.path, KIND) as file:
+        file = self._file
+        with file.transaction():
             if "position" not in file:
                 return
             stored = stored_arguments(file)
@@ -128,8 +132,9 @@ class Journal:
             self.rows = len(log)
 
     def update(self, arguments: dict[str, Any], log: Log, position: Position) -> None:
-        with store.writing(self.path, KIND) as file:
-            if (file.get("position")["rows"] if "position" in file else 0) != self.rows:
+        file = self._file
+        with file.transaction():
+            if file.read("position", [""]).arrays.get("rows", [0])[0] != self.rows:
                 raise InputError(f"Another job has changed {self.path}. Only one can run an experiment.")
             file.settings = arguments
             write(file, log, position, self.rows)

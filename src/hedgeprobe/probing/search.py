@@ -1,5 +1,6 @@
 """The search for the plan with the most gain, among those within the limits."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,7 +32,8 @@ class Problem:
         ramps = (max_step < (self.bounds[:, 1] - self.bounds[:, 0]) / 4).any()
         window, effect = np.empty(64 if ramps else 16), np.zeros_like(self.room[0])
         if len(self.responses):
-            starts = self._relax(starts)
+            with suppress(np.linalg.LinAlgError):  # limits of absurdly unlike sizes
+                starts = self._relax(starts)
         best, best_gain = self.resting, -np.inf
         for start in np.clip(starts, self.bounds[:, :1], self.bounds[:, 1:2]):
             follow(start, max_step, previous)

@@ -142,7 +142,8 @@ class Surrogate:
         if self._counts[i] < 6:
             return None
         if i not in self._fits:
-            self._fits[i] = self._select(i)
+            with np.errstate(all="ignore"):
+                self._fits[i] = self._select(i)
         return self._fits[i][cautious]
 
     def _select(self, i: int) -> tuple[Fit, Fit]:
@@ -169,4 +170,5 @@ class Surrogate:
     def error(self) -> float:
         """The estimated relative error of the impulse response, for the output that is known worst."""
         fits = map(self.fit, range(self.n_outputs))
-        return max(math.inf if fit is None else fit.response.relative_error for fit in fits)
+        with np.errstate(all="ignore"):
+            return max(math.inf if fit is None else fit.response.relative_error for fit in fits)
