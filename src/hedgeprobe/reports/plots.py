@@ -65,8 +65,9 @@ class Plot:
             raise InputError(f"ax must be a Matplotlib Axes, or several, not {type(ax).__name__}.")
         for each, panel in zip(given, self.panels, strict=False):
             panel(style_axes(each))
-            if each.get_legend_handles_labels()[1]:
-                each.legend(fontsize=8, framealpha=0.85, edgecolor="none")
+            handles, labels = each.get_legend_handles_labels()
+            if named := dict(zip(labels, handles, strict=True)):
+                each.legend(named.values(), named, fontsize=8, framealpha=0.85, edgecolor="none")
             use_installed_fonts(each)
         return ax
 

@@ -49,7 +49,7 @@ def style_axes(ax: Axes) -> Axes:
 
 def label_axes(ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
     """Set the title and axis labels. They may hold users' text."""
-    ax.set_title(literal(title), loc="left", fontsize=10.5, fontweight="bold", color=INK)
+    ax.set_title(literal(title), loc="left", y=1, fontsize=10.5, fontweight="bold", color=INK)
     ax.set_xlabel(literal(x), fontsize=9.5, color=INK)
     ax.set_ylabel(literal(y), fontsize=9.5, color=INK)
 
@@ -86,6 +86,9 @@ def svg_bytes(figure: Figure) -> bytes:
     drawn = BytesIO()
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "hedgeprobe"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        if layout := figure.get_layout_engine():  # left to savefig, this would cost a second drawing
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(drawn, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     svg = drawn.getvalue()
     return svg[svg.index(b"<svg") :].replace(b"</svg>", _PAGE_FONT)

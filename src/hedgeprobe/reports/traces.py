@@ -14,6 +14,7 @@ from hedgeprobe.reports.style import label_axes
 MOST_POINTS = 1000
 _LARGEST = 1e290  # Matplotlib's own arithmetic overflows near the largest float
 _DAY = 86_400
+_CALENDAR = -62_135_596_800, 253_402_300_799  # the years 1 to 9999, which are all that Matplotlib has
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class TimeAxis:
         plain_numbers(ax.yaxis)
         low, high = times.min(), times.max()
         margin = 0.01 * (high - low) or (_DAY if self.dated else max(1, 1e-9 * abs(high)))
-        ax.set_xlim(*self.places(np.array([low - margin, high + margin])))
+        ends = np.array([low - margin, high + margin])
+        ax.set_xlim(*self.places(ends.clip(*_CALENDAR) if self.dated else ends))
         if self.dated:
             few_days = high - low < 7 * _DAY and (times % _DAY == 0).all()
             locator = dates.DayLocator() if few_days else dates.AutoDateLocator(minticks=4, maxticks=11)
@@ -81,8 +83,10 @@ def line(ax: Axes, x: Any, y: Floats, **look: Any) -> None:
         x, y = np.repeat(x, 2), np.column_stack([low, high]).ravel()
     known = np.pad(~np.isnan(y), 1)
     alone = known[1:-1] & ~known[:-2] & ~known[2:]
-    dots = {"marker": "o", "markersize": 4 if len(y) < 50 else 2, "markevery": alone} if alone.any() else {}
-    ax.plot(x, y, **{"linewidth": 1.3, "linestyle": "-"} | dots | look)
+    if alone.any():
+        look = {"marker": "o", "markersize": 4 if len(y) < 50 else 2, "markevery": alone} | look
+    look = {"linewidth": 1.3, "linestyle": "-"} | look
+    ax.plot(x, y, **look)
 
 
 def band(ax: Axes, x: Any, lower: Floats, upper: Floats, **look: Any) -> None:
@@ -92,10 +96,8 @@ def band(ax: Axes, x: Any, lower: Floats, upper: Floats, **look: Any) -> None:
         x, lower, upper = _extremes(x, lower, upper)
     if np.isnan(upper - lower).all():
         return
-    if len(x) == 1:
-        ax.vlines(x, lower, upper, **{"alpha": 0.2, "linewidth": 12} | look)
-    else:
-        ax.fill_between(x, lower, upper, **{"alpha": 0.2, "linewidth": 0} | look)
+    look = {"alpha": 0.2, "linewidth": 12 if len(x) == 1 else 0} | look
+    (ax.vlines if len(x) == 1 else ax.fill_between)(x, lower, upper, **look)
 
 
 def _extremes(x: Any, lower: Floats, upper: Floats) -> tuple[Any, Floats, Floats]:

@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 _RARE = 0.1  # of the rows
 
 
+def expert_name(given: str) -> str:
+    """The columns of an array have only numbers for names."""
+    return f"expert {given}" if given.isdecimal() else given
+
+
 class History:
     """A group is one series at one horizon. Rows count in the input's order, as the result's arrays do."""
 
@@ -137,7 +142,7 @@ class Periods:
 
     def totals(self, values: Floats) -> Floats:
         """Of one value for each of the result's rows. Unknown values count as zero."""
-        return np.bincount(self._period, np.nan_to_num(drawable(values[self._rows])))
+        return np.bincount(self._period, np.nan_to_num(drawable(values[self._rows]))).astype(float)
 
     def means(self, values: Floats) -> Floats:
         """NaN for a period with no known value."""

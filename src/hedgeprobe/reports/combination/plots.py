@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from hedgeprobe.kernels.jit import Floats, Ints
 from hedgeprobe.reports.colours import BLUE, GREY, INK, PALETTE, VERMILION
-from hedgeprobe.reports.combination.history import History, Periods
+from hedgeprobe.reports.combination.history import History, Periods, expert_name
 from hedgeprobe.reports.plots import NothingToPlot, Plot, draw
 from hedgeprobe.reports.style import label_axes, literal
 from hedgeprobe.reports.traces import band, drawable, frame, line, plain_numbers
@@ -21,12 +21,20 @@ if TYPE_CHECKING:
 KINDS = ("forecast", "latest", "weights", "regret", "gains")
 MOST_ROWS, LATEST_ROWS = 450, 120
 _PERIODS, _MOST_LINES, _MOST_PANELS, _MOST_BANDS, _MOST_BARS = 150, 70, 4, 3, 15
+_DOTS: dict[str, Any] = {"linestyle": "none", "marker": "o", "markersize": 2.5, "markevery": None}
 _NO_OUTCOMES = "No row has both a forecast and an outcome, so there is nothing to compare."
 
 
 def plot(result: "Combination", kind: str | None, ax: Any, series: Any, horizon: Any) -> Any:
     history = History(result)
     return draw(Plots(history, history.groups_of(series, horizon)), KINDS, kind, ax)
+
+
+def _long_gaps(times: Floats) -> Ints:
+    """Where a line would make up a stretch of time that has no rows."""
+    steps = np.diff(times)
+    usual = np.median(steps) if len(steps) else 0
+    return np.flatnonzero(steps > max(6 * usual, 0.02 * np.ptp(times))) + 1
 
 
 def _colours(experts: Ints) -> list[str]:
@@ -76,24 +84,29 @@ class Plots:
         absurd = history.flagged(lambda flag: flag.expert is None)
         outcome, (middle, spans) = np.where(absurd, np.nan, result.outcome), self._forecast_and_spans()
         times, marked = history.times[rows], history.times[rows[history.flagged()[rows]]]
-        look: dict[str, Any] = {"linewidth": 0.9}
         if len(rows) > MOST_ROWS:
             periods = Periods(history.times, rows, 2 * _PERIODS)
             times, title = periods.ends, f"{title}, as means of about {periods.rows_each:,.0f} rows"
-            shown: Any = periods.means
-        else:
-            shown = partial(np.take, indices=rows)
-            if (np.diff(times) == 0).any() or np.isin(outcome[rows], (0, 1)).all():
-                look = {"linestyle": "none", "marker": "o", "markersize": 2.5}
-        x, outcome, middle = history.axis.places(times), shown(outcome), shown(middle)
+        gaps = _long_gaps(times)
+
+        def shown(values: Floats) -> Floats:
+            return np.insert(periods.means(values) if len(rows) > MOST_ROWS else values[rows], gaps, np.nan)
+
+        x, outcome, middle = (
+            history.axis.places(np.insert(times, gaps, times[gaps])),
+            shown(outcome),
+            shown(middle),
+        )
+        forecast_look = _DOTS if (np.diff(times) == 0).any() else {}
+        outcome_look = _DOTS if np.isin(outcome[~np.isnan(outcome)], (0, 1)).all() else forecast_look
         edges = [outcome, middle]
         for depth, (name, (lower, upper)) in enumerate(spans.items()):
             band(ax, x, shown(lower), shown(upper), color=BLUE, alpha=0.16 + 0.06 * depth, label=name)
             # The first intervals can be very wide, and must not flatten the rest.
             edges += [shown(end)[len(x) // 10 :] for end in (lower, upper)]
         if not np.isnan(outcome).all():
-            line(ax, x, outcome, color=INK, label="outcome", zorder=3, **look)
-        line(ax, x, middle, color=BLUE, linewidth=1.6, label="combination")
+            line(ax, x, outcome, color=INK, linewidth=0.9, label="outcome", zorder=3, **outcome_look)
+        line(ax, x, middle, color=BLUE, linewidth=1.6, label="combination", **forecast_look)
         if len(marked):
             marked = history.axis.places(marked[:: 1 + len(marked) // MOST_ROWS])
             top = ax.get_xaxis_transform()
@@ -167,7 +180,7 @@ class Plots:
         return Plot([panel], caption, height=0.8 + 0.26 * len(shown))
 
     def _expert(self, expert: int) -> str:
-        return literal(label(self._result.experts[expert]))
+        return literal(label(expert_name(self._result.experts[expert])))
 
     def _stack(self, ax: Axes, x: Any, shares: Floats, order: Ints) -> None:
         named, rest = np.split(order, [len(PALETTE)])

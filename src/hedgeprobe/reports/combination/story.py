@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import narwhals as nw
 import numpy as np
 
-from hedgeprobe.reports.combination.history import History
-from hedgeprobe.reports.combination.plots import MOST_ROWS, Plots
+from hedgeprobe.reports.combination.history import History, expert_name
+from hedgeprobe.reports.combination.plots import LATEST_ROWS, Plots
 from hedgeprobe.reports.destination import check_report
 from hedgeprobe.reports.page import Block, Page, Rounded, Section, Table, cell_text
 from hedgeprobe.reports.plots import block
@@ -41,7 +41,7 @@ _COVERAGE_SLACK = 5  # percentage points
 
 def report(result: "Combination", path: str | Path) -> None:
     check_report(path)
-    story = Story(result, hindsight=_hindsight_is_quick(result))
+    story = Story(result, hindsight=_worth_a_fixed_mix(result))
     story.page(list(story.sections())).save(path)
 
 
@@ -51,18 +51,23 @@ def view(result: "Combination") -> str:
     return story.page([Section("", [*blocks, story.first_plot()])]).fragment()
 
 
-def _hindsight_is_quick(result: "Combination") -> bool:
-    """The best fixed mix takes a solver for each series and quantile, and a slow one for most losses."""
+def _worth_a_fixed_mix(result: "Combination") -> bool:
+    """It fits a few rows exactly, and takes a solver per series and quantile, a slow one for most losses."""
     problems = (len(result.panel.layout.offsets) - 1) * max(len(result.settings.quantiles), 1)
     size = (result.forecast.size + 100 * problems) * len(result.experts)
-    return size <= (3_000_000 if result.settings.loss == "square" else 100_000)
+    quick = size <= (3_000_000 if result.settings.loss == "square" else 100_000)
+    return quick and result.forecast.size >= _FEW_ROWS * problems
+
+
+def _expert(given: str) -> str:
+    return name(expert_name(given))
 
 
 def _against(score: float, rival: float, whose: str) -> str:
     if math.isclose(score, rival, rel_tol=1e-9):
         return f"the same as {whose}"
     if not rival or score > 2 * rival:
-        return f"{cell_text(score / rival)} times {whose}" if rival else f"higher than {whose}"
+        return f"{cell_text(Rounded(score / rival, 1))} times {whose}" if rival else f"higher than {whose}"
     gap = abs(1 - score / rival)
     return (
         f"{percent(gap) if gap >= 0.001 else 'barely'} {'lower' if score < rival else 'higher'} than {whose}"
@@ -90,7 +95,7 @@ class Story:
         return Page(title, self._headline(), sections, self._key_figures(), list(self._cautions()))
 
     def _headline(self) -> str:
-        issued = np.count_nonzero(~np.isnan(np.atleast_2d(self._result.forecast.T)[0]))
+        issued = int(np.sum(~np.isnan(np.atleast_2d(self._result.forecast.T)[0])))
         if not issued:
             return "No row got a forecast, so there is nothing to score."
         if not self.scored:
@@ -116,7 +121,7 @@ class Story:
         experts, counts = self._judged["experts"], self._judged["expert_rows"]
         if self._short and min(counts.values()) == self.scored:
             best = min(experts, key=experts.get)
-            return experts[best], f"the best single expert, {name(best)}", "that expert's"
+            return experts[best], f"the best single expert, {_expert(best)}", "that expert's"
         if self._many:
             return (
                 self._scores["best_expert"],
@@ -124,7 +129,7 @@ class Story:
                 "theirs",
             )
         best = self._history.by_group["best_expert_name"][0]
-        return self._scores["best_expert"], f"the best expert, {name(best)}", "that expert's"
+        return self._scores["best_expert"], f"the best expert, {_expert(best)}", "that expert's"
 
     @property
     def _metric(self) -> str:
@@ -134,8 +139,8 @@ class Story:
         figures: dict[str, object] = {"Forecasts issued": self._summary["issued"]} if self._is_night else {}
         if self.scored:
             scores = self._scores["combination"], self._best()[0], self._scores["mean"]
-            for who, score in zip(("combination", "best expert", "plain mean"), scores, strict=True):
-                figures[f"{self._result.metric}, {who}"] = score
+            for who, score in zip(("Combination", "Best expert", "Plain mean"), scores, strict=True):
+                figures[f"{who}, {self._result.metric}"] = score
             for level, coverage in list(self._summary["coverage"].items())[-1:]:
                 figures[f"Inside the {level:g}% interval"] = f"{coverage:.1f}%"
         return figures
@@ -173,18 +178,17 @@ class Story:
         if self._many and self.scored:
             yield Section(f"Gains by {self._history.noun}", [block(plots.gains), *self._extremes()])
         else:
-            long = not self._many and len(self._result.forecast) > MOST_ROWS
+            long = not self._many and len(self._result.forecast) > 2 * LATEST_ROWS
             yield Section("Forecast", [block(plots.forecast), *([block(plots.latest)] if long else [])])
         if self._is_night:
             yield Section("Tonight's changes", list(self._changes()))
-        if self.scored:
-            yield Section("Scores", [self.score_table(_MOST_EXPERTS), *self._quantile_scores()])
         yield Section("Weights", [block(plots.weights)])
         if self.scored:
             loss, regret = self._result.settings.loss, cell_text(self._summary["regret"])
             rival = f"the best expert of each {self._history.noun}" if self._many else "the best expert"
             total = f"Over all rows, the regret in summed {loss} loss against {rival} is {regret}."
             yield Section("Regret", [block(plots.regret), f"{total} {self._summary['guarantee']}"])
+            yield Section("Scores", [self.score_table(_MOST_EXPERTS), *self._quantile_scores()])
         if self._result.flags:
             yield Section("Flagged values", [self._flag_table()])
 
@@ -192,7 +196,7 @@ class Story:
         own, counts = self._scores["combination"], self._judged["expert_rows"]
         experts = sorted(self._judged["experts"].items(), key=lambda item: (math.isnan(item[1]), item[1]))
         entries = [(_RIVALS[rival], score, self.scored) for rival, score in self._scores.items()]
-        entries += [(name(expert), score, counts[expert]) for expert, score in experts[:most]]
+        entries += [(_expert(expert), score, counts[expert]) for expert, score in experts[:most]]
         rows = [
             [who, score, Rounded(score / own, 3) if own and count == self.scored else None, count]
             for who, score, count in entries
@@ -260,7 +264,9 @@ class Story:
     def _flag_table(self) -> Table:
         flags = self._result.flags
         shown = flags[:_MOST_FLAGS]
-        cells = [["the outcome" if flag.expert is None else name(flag.expert), flag.value] for flag in shown]
+        cells = [
+            ["the outcome" if flag.expert is None else _expert(flag.expert), flag.value] for flag in shown
+        ]
         caption = "An absurd forecast counts as missing, and an absurd outcome is damped."
         if len(flags) > len(shown):
             caption += f" These are the first {len(shown)} of {len(flags):,}."

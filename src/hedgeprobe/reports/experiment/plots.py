@@ -117,6 +117,6 @@ class Plots:
 
         caption = (
             "The experiment's own estimate of the error in the linear impulse response, "
-            "for the output that is known worst. It is no measurement against the true plant."
+            "for the output that is known worst. It is not measured against the true plant."
         )
         return Plot([panel], caption, height=2.7)

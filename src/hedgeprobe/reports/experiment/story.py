@@ -57,7 +57,7 @@ def _headline(experiment: "Experiment", outside: int | None) -> str:
         return "The experiment has taken no steps yet."
     if not math.isfinite(error):
         learned = (
-            f"{'an' if experiment.n_outputs > 1 else 'the'} output has shown no clear response to the inputs"
+            f"{'at least one' if experiment.n_outputs > 1 else 'the'} output has shown no linear response"
         )
     elif error >= _POOR:
         learned = f"the response is still poorly known, with an estimated error of {percent(error)}"

@@ -64,7 +64,7 @@ class Plots:
         # As many of the last rows as can be told apart.
         values = held_out.simulated[:, self.outputs]
         swings = np.diff(values > np.median(values, axis=0), axis=0)[::-1].cumsum(axis=0).max(axis=1)
-        count = min(max(np.count_nonzero(swings <= _MOST_SWINGS) + 1, _FEWEST_ROWS), len(held_out.rows))
+        count = min(max(int(np.sum(swings <= _MOST_SWINGS)) + 1, _FEWEST_ROWS), len(held_out.rows))
         jumps = np.flatnonzero(np.diff(held_out.rows) > count) + 1
         part = slice(max(len(held_out.rows) - count, jumps.max(initial=0)), None)
         caption = (
@@ -76,7 +76,7 @@ class Plots:
 
     def _simulation_panel(self, ax: Axes, output: int, part: slice) -> None:
         held_out = self._held_out
-        times = held_out.rows[part] * (self._model.dt or 1.0)
+        times = np.multiply(held_out.rows[part], self._model.dt or 1.0)
         starts = held_out.starts[held_out.starts > part.start] - part.start
 
         def broken(values: Any) -> Any:
@@ -146,6 +146,7 @@ class Plots:
             line(ax, x, mean, color=colour, label=name)
             curves.append(mean)
         ax.set_xscale("log")
+        ax.minorticks_off()
         ax.set_xlim(x[0], x[-1])
         margin = 20 if phase else 4
         frame(ax, np.min(curves) - margin, np.max(curves) + margin)

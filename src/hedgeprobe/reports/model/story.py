@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # The least free-run fit, in percent, that earns each word. These are conventions.
 _GRADES = ((80, "well"), (50, "roughly"), (-np.inf, "poorly"))
+_UNSTABLE = 1.01  # a pole this large cuts the held-out runs to a few hundred rows
 _MOST_ROWS, _MOST_POLES, _MOST_NOTES = 40, 10, 6
 
 
@@ -84,6 +85,8 @@ def _headline(model: "Model") -> str:
             f"{_grade(fits[worst])}, with {use} fits of {high} and {low}"
         )
     gap = f"; the effect of {listed(unknown)} is unknown" if unknown else ""
+    if model.inputs and (np.abs(model.poles) > _UNSTABLE).any():
+        gap += "; it is unstable, so only short runs were tried"
     return f"The model {verb} {verdict} on rows that it had not seen{gap}."
 
 
