@@ -27,7 +27,9 @@ def river_seconds(forecasts, outcomes):
     def run():
         model = ensemble.EWARegressor([_Column(k) for k in range(n_experts)], learning_rate=0.01)
         # This one call gives the forecast and learns, which is the quickest way through river.
-        return [model.learn_predict_one(x, y) for x, y in zip(rows, outcomes[: len(rows)].tolist(), strict=True)]
+        return [
+            model.learn_predict_one(x, y) for x, y in zip(rows, outcomes[: len(rows)].tolist(), strict=True)
+        ]
 
     assert np.isfinite(run()).all()
     return best_time(run, 3) * n_rows / len(rows)

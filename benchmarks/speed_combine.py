@@ -1,23 +1,14 @@
-"""Combining by array, step, table and command line beside river, and how its cost grows.
+"""Combining by array, step, table and command line beside river, and how its cost grows."""
 
-`python -m benchmarks.speed_combine` also prints the peak memory of a large table, and of ten times the work.
-"""
-
-import subprocess
-import sys
-import tempfile
-import tracemalloc
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 import polars as pl
 
 import hedgeprobe as hp
 from benchmarks.peers import river_seconds
-from benchmarks.timing import Comparison, best_time
+from benchmarks.timing import Comparison, best_time, peak_bytes, timed
 from hedgeprobe.combining.catalogue import RULES
 from hedgeprobe.combining.engine import Engine
 from hedgeprobe.combining.panel import schedule_of
@@ -100,20 +91,17 @@ def _tables() -> Iterator[Comparison]:
     schedule, engine = schedule_of(np.arange(0, len(y) + 1, 365), None, None, 0), Engine(Settings.of(), 8)
     run = partial(engine.run, X, y, schedule, threads=1)
     expected = run().forecast[:, 0]
-    kernel = min(_once(run)[0] for _ in range(2))
+    kernel = min(timed(run)[0] for _ in range(2))
     for name, convert in ("Polars", lambda: table), ("pandas", table.to_pandas):
         given = convert()
         hp.combine(given.head(1000))
-        (one, result), (two, _) = (_once(partial(hp.combine, given, threads=threads)) for threads in (1, 2))
+        (one, result), (two, _) = (timed(partial(hp.combine, given, threads=threads)) for threads in (1, 2))
         assert np.array_equal(result.forecast, expected)
         yield Comparison(f"{name} table, {size}, one thread", one, kernel, "our kernel", 1 / 1.5)
         yield Comparison(f"{name} table, {size}, two threads", two, one, "one thread", 1.7)
-
-
-def _once(work):
-    start = perf_counter()
-    result = work()
-    return perf_counter() - start, result
+    held = table.estimated_size()
+    peak = held + peak_bytes(partial(hp.combine, table))
+    yield Comparison(f"Polars table, {size}, peak memory with the table", peak, held, "the table", 1 / 3, "B")
 
 
 def _tenfold():
@@ -132,41 +120,11 @@ def _growth() -> Iterator[Comparison]:
         assert (np.diff(large().forecast) >= 0).all()
         work = f"Ten times the {label}, with gaps, quantiles and delay"
         yield Comparison(work, best_time(large, 3), 10 * best_time(small), "ten small runs", 0.8)
-
-
-def _command() -> Iterator[Comparison]:
-    with tempfile.TemporaryDirectory() as folder:
-        table, file, out = panel(2, 100, 4), Path(folder, "in.csv"), Path(folder, "out.csv")
-        table.write_csv(file)
-        command = [sys.executable, "-m", "hedgeprobe", "combine", file, "--out", out]
-        seconds = best_time(partial(subprocess.run, command, check=True, capture_output=True), 3)
-        np.testing.assert_allclose(pl.read_csv(out)["forecast"], hp.combine(table).forecast)
-        yield Comparison("`hedgeprobe combine`, 200 rows, once compiled", seconds)
+        yield Comparison(
+            f"{work}: memory", peak_bytes(large), 10 * peak_bytes(small), "ten small runs", 1, "B"
+        )
 
 
 def comparisons() -> Iterator[Comparison]:
-    for part in _arrays, _steps, _tables, _growth, _command:
+    for part in _arrays, _steps, _tables, _growth:
         yield from part()
-
-
-def peak_bytes(work):
-    """What NumPy and Python allocate, which is all but Polars' temporary columns."""
-    tracemalloc.start()
-    try:
-        work()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
-if __name__ == "__main__":
-    for row in comparisons():
-        ratio = f"{row.peer / row.ours:.3g} x {row.peer_name}" if row.peer else ""
-        print(
-            f"{row.work}: {row.ours:.3g} s  {ratio}" + (f" (target {row.target:.3g})" if row.target else "")
-        )
-    large_table = panel(30_000, 365, 8)
-    added = peak_bytes(partial(hp.combine, large_table)) / large_table.estimated_size()
-    print(f"Peak memory with the table itself: {1 + added:.2f} x the table (target under 3)")
-    for what, small_job, large_job in _tenfold():
-        print(f"Ten times the {what}: {peak_bytes(large_job) / peak_bytes(small_job):.1f} x the memory")

@@ -55,8 +55,3 @@ def comparisons() -> Iterator[Comparison]:
     assert np.array_equal(time_values(days).values, days.str.to_date().dt.epoch("s"))
     ours, bare = best_time(lambda: time_values(days)), best_time(lambda: days.str.to_date("%Y-%m-%d"))
     yield Comparison("Parse 10,000,000 dates", ours, bare, "Polars, told the format")
-
-
-if __name__ == "__main__":
-    for comparison in comparisons():
-        print(comparison)

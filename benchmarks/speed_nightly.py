@@ -3,15 +3,15 @@
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import hedgeprobe as hp
-from benchmarks.timing import Comparison
+from benchmarks.timing import Comparison, timed
 
 SERIES, EXPERTS, ALLOWED_SECONDS = 100_000, 8, 5.0
 KEYS = {"time": "day", "series": "shop"}
@@ -41,6 +41,7 @@ def comparisons() -> Iterator[Comparison]:
             "--series",
             "shop",
         ]
+        command += ["--state", state, "--out", out]
         day, sample = 0, []
         for history in 20, 120:
             while day < history:
@@ -54,11 +55,9 @@ def comparisons() -> Iterator[Comparison]:
                 pl.concat([one_day(day - 1), table.with_columns(y=pl.lit(None, pl.Float64))]).write_csv(
                     tonight
                 )
-                start = time.perf_counter()
-                subprocess.run([*command, "--state", state, "--out", out], check=True, capture_output=True)
-                seconds.append(time.perf_counter() - start)
+                seconds.append(timed(partial(subprocess.run, command, check=True, capture_output=True))[0])
                 sample.append(table.filter(shop="shop77"))
             expected = hp.combine(pl.concat(sample).unique("day", maintain_order=True), **KEYS).forecast[-1]
             np.testing.assert_allclose(pl.read_csv(out)["forecast"][SERIES + 77], expected)
             work = f"One more day for {SERIES:,} saved series after {history} days, command line"
-            yield Comparison(work, min(seconds), ALLOWED_SECONDS, "a 5 s budget", 1)
+            yield Comparison(work, min(seconds), ALLOWED_SECONDS, "budget", 1)
