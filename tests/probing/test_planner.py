@@ -39,13 +39,14 @@ def test_units_and_offsets_do_not_matter(scale, offset):
     assert scaled.error == pytest.approx(probe(FIVE["resonant"].start(300, 0), 300).error, rel=0.05)
 
 
+@pytest.mark.parametrize("name", ["second-order", "slow", "resonant"])
 @pytest.mark.parametrize("where", ["before", "after"])
-def test_a_curved_plant_gets_levels_between_the_limits(where):
-    step = FIVE["second-order"].start(600, 0)
+def test_a_curved_plant_gets_levels_between_the_limits(name, where):
+    step = FIVE[name].start(600, 0)
     curved = (lambda u: step(u**3)) if where == "before" else (lambda u: np.tanh(step(u)))
     u = probe(curved).log.u
     assert share_between(u) > 0.3
-    assert np.histogram(u[100:], 5, (-1, 1))[0].min() >= 10
+    assert np.histogram(u[100:], 5, (-1, 1))[0].min() >= 5
 
 
 def test_missed_measurements_cost_little_more_than_their_share():

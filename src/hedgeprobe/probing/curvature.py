@@ -7,8 +7,9 @@ from hedgeprobe.probing.fit import MEMORY
 from hedgeprobe.probing.surrogate import Surrogate
 
 _WINDOW = 512
-_SURE = 30.0  # chi-squared with 7 degrees of freedom passes this once in 10,000
-_MATERIAL = 1e-5  # of the output's variance
+# Chi-squared passes these about once in 3,000: for the inputs' two curves, and for all seven.
+_SURE = np.array([16.0, 27.0])
+_MATERIAL = 1e-5  # of the variance that the inputs add in one step
 
 
 def is_curved(surrogate: Surrogate, i: int) -> bool:
@@ -28,8 +29,7 @@ def is_curved(surrogate: Surrogate, i: int) -> bool:
     basis, _ = np.linalg.qr(np.array([*linear, *curved, last * drive]).T)
     errors = outputs - predicted
     explained = (errors @ basis) ** 2
-    bend, left = explained[len(linear) :].sum(), errors @ errors - explained.sum()
-    spare = len(outputs) - len(explained)
-    return bool(
-        bend * spare > _SURE * (1 + 20 / spare) * left and bend > _MATERIAL * len(outputs) * outputs.var()
-    )
+    bends = explained[len(linear) :].cumsum()[[1, -1]]
+    spare, left = len(outputs) - len(explained), errors @ errors - explained.sum()
+    is_sure = bends * spare > _SURE * (1 + 20 / spare) * left
+    return bool((is_sure & (bends > _MATERIAL * len(drive) * drive.var())).any())

@@ -23,15 +23,10 @@ PATIENCE = 25  # samples outside, less a part of one for each sample back inside
 _FORGIVEN = 0.25
 _CALM = 0.3  # of the way from the first measurement to the nearer limit
 _HORIZON, _LONGEST_RAMP = 128, 1024
-_STEERABLE = 0.15
-_FIRM = 0.2  # a relative error that a lag chosen by luck does not reach
+_FIRM, _STEERABLE = 0.2, 0.15  # relative errors that a lag chosen by luck does not reach
 _BISECTIONS = 5
-_STEERING = (
-    (0.04, 8),
-    (0.15, 8),
-    (0.5, 8),
-    (1.0, 4),
-)  # shares of the furthest input used, and steps to hold them
+# Shares of the furthest input used so far, and the steps to hold them.
+_STEERING = (0.04, 8), (0.15, 8), (0.5, 8), (1.0, 4)
 
 
 class OutputLimitError(RuntimeError):
@@ -39,6 +34,8 @@ class OutputLimitError(RuntimeError):
 
 
 class Guard:
+    """Learns from each sample through `observe`, and passes or alters each input in `admit`."""
+
     def __init__(
         self, surrogate: Surrogate, inputs: InputLimits, outputs: Floats, risk: float, opening: int
     ) -> None:

@@ -19,6 +19,7 @@ from hedgeprobe.probing.surrogate import Surrogate
 
 _EXPLORING = 32  # steps of random input before the first plan
 _WARY = 400  # steps for which a plan, which builds up outputs, waits for a firm model of the limited ones
+_CURIOUS = 128  # steps during which every plan looks for a curve, and not every fourth
 _REPLAN = 8
 _LOOKAHEAD = 48  # steps beyond the dead time
 _LONGEST, _PLANNED_VALUES = 112, 256
@@ -52,7 +53,7 @@ class Planner:
 
     def _replan(self, boldness: Floats, step: int) -> Floats:
         if self._surrogate.n_samples < _EXPLORING:
-            return self._random_plan(self._reach, longest=3, between=0.4)
+            return self._random_plan(self._reach, longest=3, between=0.5)
         # Long holds wake a slow plant, but under output limits they could carry it far before it shows.
         longest = min(2 + step // 40, 24) if self._guard else 24
         plan = np.hstack([self.plan[:, _REPLAN:], self._random_plan(self._reach, longest)[:, -_REPLAN:]])
@@ -71,8 +72,8 @@ class Planner:
         ]
         starts = np.array([plan, *fresh])[:, :, :horizon] * boldness[:, None]
         best = self._problem(fits, horizon, reach * boldness, previous).solve(starts)
-        if step % (4 * _REPLAN) == 0:
-            self._visit_between(best, previous)
+        if step % (4 * _REPLAN) == 0 or step < _CURIOUS:
+            self._visit_between(best, reach * boldness, previous)
         # An input that has shown no effect yet keeps exploring at random.
         for j in {j for fit in fits.values() for j in fit.inputs}:
             plan[j, :horizon] = best[j] / boldness[j]
@@ -86,20 +87,24 @@ class Planner:
             # Under output limits the sides take turns, since a chance run on one side is a long hold.
             upper = (np.arange(self._columns) + (side[0] < 0.5)) % 2 if self._guard else side < 0.5
             shares = np.where(inner < between, level, upper)
-            holds = (longest + 1) ** hold + ramp * min(
-                0.5 * self._boldness[j] / self._max_step[j], self._columns
-            )
+            ramp_steps = min(0.5 * self._boldness[j] / self._max_step[j], self._columns)
+            holds = (longest + 1) ** hold + ramp * ramp_steps
             chosen = shares[np.searchsorted(np.cumsum(holds.astype(int)), np.arange(self._columns), "right")]
             row[:] = reach[0, j] * (1 - chosen) + reach[1, j] * chosen
         return plan
 
-    def _visit_between(self, plan: Floats, previous: Floats) -> None:
-        """Stop partway through each input's next switch, which costs little and can reveal a curve."""
+    def _visit_between(self, plan: Floats, reach: Floats, previous: Floats) -> None:
+        """Stop partway through each input's next switch, which costs little and can reveal a curve.
+
+        An input that is being held dips for one step instead, half as often.
+        """
         before = np.column_stack([previous, plan[:, : _REPLAN - 1]])
         for j, change in enumerate(plan[:, :_REPLAN] - before):
-            t = abs(change).argmax()
-            if abs(change[t]) < 0.99 * self._max_step[j]:
-                plan[j, t] -= self._random.uniform(0.15, 0.85) * change[t]
+            t, (share, dips) = abs(change).argmax(), self._random.uniform(0.15, 0.85, 2)
+            # Under max_step or output limits, a plan often lies between the limits already.
+            at_limits = np.isclose(plan[j, :_REPLAN, None], reach[:, j], atol=0).any(axis=1).all()
+            if at_limits and (abs(change[t]) > 1e-9 or dips < 0.5):
+                plan[j, t] = reach[0, j] + share * (reach[1, j] - reach[0, j])
 
     def _useful_fits(self) -> dict[int, Fit]:
         """The models of the outputs that have been seen to respond."""
