@@ -3,9 +3,12 @@
 import sys
 from contextlib import ExitStack
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+from hedgeprobe import __version__
+from hedgeprobe.cli.help import Command
 from hedgeprobe.errors import InputError, MissingExtraError
 
 COMMANDS = ("combine", "identify", "simulate", "probe", "design", "reproduce")
@@ -19,11 +22,21 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_about)
     for name in names:
-        app.command()(getattr(import_module(f"hedgeprobe.cli.{name}"), name))
+        app.command(cls=Command)(getattr(import_module(f"hedgeprobe.cli.{name}"), name))
     return app
 
 
-def _about() -> None:
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"hedgeprobe {__version__}")
+        raise typer.Exit
+
+
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     """Online learning with nothing to tune: combine forecasts, identify systems and probe them safely."""
 
 

@@ -14,20 +14,22 @@ def reproduce(
     name: Annotated[
         str,
         typer.Argument(
-            metavar="NAME",
+            metavar="[NAME]",
             help="A paper (2011, 2014, 2009) or one experiment: examples, independent, correlated, "
-            "deterministic, parameters, schedules, noise, leverage, helix, objective, joint, ica, pendulum.",
+            "deterministic, parameters, schedules, noise, leverage, helix, objective, joint, ica, pendulum. "
+            "Default: all.",
         ),
     ] = "all",
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder for the page, figures and CSV files.")
     ] = Path("reproduction"),
-    seed: Annotated[int, typer.Option(help="The same seed gives the same numbers.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same numbers.")] = 0,
     repetitions: Annotated[
-        int | None, typer.Option(help="Runs of each random experiment, in place of the papers' counts.")
+        int | None,
+        typer.Option(metavar="N", help="Runs of each random experiment, in place of the papers' counts."),
     ] = None,
     workers: Annotated[
-        int | None, typer.Option(help="Processes to use. By default one per core, up to 8.")
+        int | None, typer.Option(metavar="N", help="Processes to use. By default one per core, up to 8.")
     ] = None,
     json: Json = False,
 ) -> None:

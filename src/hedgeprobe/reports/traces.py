@@ -85,8 +85,8 @@ def line(ax: Axes, x: Any, y: Floats, **look: Any) -> None:
     alone = known[1:-1] & ~known[:-2] & ~known[2:]
     if alone.any():
         look = {"marker": "o", "markersize": 4 if len(y) < 50 else 2, "markevery": alone} | look
-    look = {"linewidth": 1.3, "linestyle": "-"} | look
-    ax.plot(x, y, **look)
+    plain: dict[str, Any] = {"linewidth": 1.3, "linestyle": "-"}
+    ax.plot(x, y, **plain | look)
 
 
 def band(ax: Axes, x: Any, lower: Floats, upper: Floats, **look: Any) -> None:
