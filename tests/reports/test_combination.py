@@ -93,6 +93,7 @@ def test_quantiles_are_bands_with_their_own_scores(forecasts, page):
     shown = page(hp.combine(forecasts, quantiles=[0.1, 0.5, 0.9]))
     assert "quantiles 0.1 to 0.9" in shown.labels
     assert "CRPS" in shown.text
+    assert "The experts gave point forecasts" in shown.text
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_a_path_is_chosen_by_name(log):
     assert step.get_xdata() == pytest.approx(model.step_response().time)
     assert step.get_ydata() == pytest.approx(model.step_response().mean[:, 1, 3])
     magnitude, phase = model.plot("bode", Figure().subplots(2), **which)
-    response = model.frequency_response()
+    response = model.frequency_response(phase.lines[0].get_xdata())
     assert magnitude.lines[0].get_ydata() == pytest.approx(20 * np.log10(abs(response.response[:, 1, 3])))
     assert phase.lines[0].get_ydata() == pytest.approx(response.phase.mean[:, 1, 3])
 

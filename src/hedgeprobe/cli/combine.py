@@ -125,7 +125,8 @@ def combine(
         if out is not None:
             write_table(result.to_table(weights), out, inputs=[file, state])
         if report is not None:
-            result.report(report)
+            with progress("Drawing the report"):
+                result.report(report)
 
     with progress("Combining") as show:
         options |= columns | {"day_first": day_first, "threads": threads, "progress": show}

@@ -4,7 +4,8 @@ import json
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 
@@ -50,13 +51,24 @@ def _plain(value: Any) -> Any:
 
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[float, float], None]]:
-    """Yields `show(done, total)`, which draws a bar on a terminal and is quiet when piped."""
+    """Yields `show(done, total)`, which draws a bar on a terminal and is quiet when piped. Bars may nest."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
+    bars = _bars()
+    with nullcontext() if bars.tasks else bars:
+        task = bars.add_task(label, total=None)
+        try:
+            yield lambda done, total: bars.update(task, completed=done, total=total)
+        finally:
+            bars.remove_task(task)
+            if not bars.tasks:
+                _bars.cache_clear()  # a display that restarts would erase lines printed meanwhile
+
+
+@cache
+def _bars() -> Any:
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+    return Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)

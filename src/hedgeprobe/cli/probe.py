@@ -110,12 +110,12 @@ def probe(
                     rig(u)
         run = _run(experiment, rig, steps, out)
     _summarise(experiment, run, json, to_stderr=str(out) == "-")
-    if report:
-        with progress("Drawing the report"):
-            experiment.report(report)
     if save:
         with warnings.catch_warnings(action="ignore"):
             experiment.model.save(save)
+    if report:
+        with progress("Drawing the report"):
+            experiment.report(report)
         for remark in experiment.model.notes:
             note(remark)
 

@@ -294,7 +294,8 @@ class Combination:
         size = f"{len(self.experts):,} experts, {len(self.forecast):,} rows, rule {self.settings.rule!r}"
         scores = ", ".join(f"{name.replace('_', ' ')} {score:.6g}" for name, score in self._rivals().items())
         flagged = np.count_nonzero(self._issued.flags)
-        return f"Combination({size}; {self.metric}: {scores}{f'; {flagged:,} flagged' if flagged else ''})"
+        scored = f"{self.metric}: {scores}" if self._totals.rows.any() else "nothing to score yet"
+        return f"{type(self).__name__}({size}; {scored}{f'; {flagged:,} flagged' if flagged else ''})"
 
 
 def forecast_columns(engine: Engine, issued: Issued) -> dict[str, Any]:

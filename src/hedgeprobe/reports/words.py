@@ -22,6 +22,7 @@ def label(text: object, longest: int = _LONGEST_LABEL) -> str:
 
 def listed(names: Sequence[object], most: int = 3) -> str:
     """Such as "a, b and c", or "a, b, c and 9 more"."""
+    most += len(names) == most + 1
     shown = [name(each) for each in names[:most]] + [f"{len(names) - most:,} more"] * (len(names) > most)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 

@@ -152,6 +152,9 @@ class Story:
         elif self._short:
             each = counted(round(self.scored / len(history.ranking)), "row")
             yield f"Each {history.noun} is scored on about {each}, so its own gain or loss may be luck."
+        quantiles = self._result.settings.quantiles
+        if self.scored and len(quantiles) > self._result.panel.forecasts[:1].shape[1]:
+            yield "The experts gave point forecasts, which makes them easy to beat at the outer quantiles."
         if flags := summary["flags"]:
             found = f"{counted(len(flags), 'value')} looked absurd."
             if self._left_out:

@@ -97,9 +97,13 @@ class Plots:
             ax, times, label(self._model.outputs[output]) + f": fit {fit:.1f}%" * bool(fit > -1e4)
         )
 
+    @cached_property
+    def _step_response(self) -> "Response":
+        return self._model.step_response()
+
     def step(self) -> Plot:
         self._require_inputs()
-        return self._responses(self._model.step_response(), "step")
+        return self._responses(self._step_response, "step")
 
     def impulse(self) -> Plot:
         self._require_inputs()
@@ -127,7 +131,10 @@ class Plots:
 
     def bode(self) -> Plot:
         self._require_inputs()
-        response = self._model.frequency_response()
+        # Small panels need fewer frequencies, each of which is costly when there are many outputs.
+        model, slowest = self._model, min(0.3 / len(self._step_response.time), 0.01)
+        count = max(400 // (1 + len(model.outputs) * len(self.inputs) // 8), 80)
+        response = model.frequency_response(np.geomspace(slowest, np.pi, count) / (model.dt or 1.0))
         panels = [
             partial(self._bode_panel, response=response, output=output, phase=phase)
             for output in self.outputs
@@ -136,10 +143,9 @@ class Plots:
         return Plot(panels, "The frequency response, with pointwise 95% bands.", 2, self._height(2.7))
 
     def _bode_panel(self, ax: Axes, response: "FrequencyResponse", output: int, phase: bool) -> None:
-        thin = slice(None, None, 1 + len(self.inputs) * len(self.outputs) // 8)
-        x, curves = response.frequency[thin], []
+        x, curves = response.frequency, []
         for place, source in enumerate(self.inputs):
-            values = np.array(response.phase if phase else response.magnitude)[:, thin, output, source]
+            values = np.array(response.phase if phase else response.magnitude)[:, :, output, source]
             mean, lower, upper = values if phase else 20 * np.log10(np.maximum(values, 1e-150))
             colour, name = PALETTE[place % len(PALETTE)], literal(f"from {label(response.inputs[source])}")
             band(ax, x, np.maximum(lower, mean - 400), upper, color=colour, alpha=0.15)
