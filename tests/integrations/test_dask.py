@@ -182,6 +182,16 @@ def test_no_task_holds_the_whole_table(monkeypatch):
         assert max(sizes) < 300
 
 
+def test_a_lone_series_is_read_no_sooner_than_it_is_needed(tmp_path, monkeypatch):
+    split(panel(1).drop(columns="series")).to_parquet(tmp_path)
+    result, events = hp.combine(dd.read_parquet(tmp_path)), []
+    read, build = adapter.own_frame, adapter._Job.panel
+    monkeypatch.setattr(adapter, "own_frame", lambda rows: events.append("read") or read(rows))
+    monkeypatch.setattr(adapter._Job, "panel", lambda job, rows: events.append("learn") or build(job, rows))
+    result.compute(scheduler="threads", num_workers=4)
+    assert events == ["read", "learn"] * 6
+
+
 @pytest.fixture(scope="module")
 def cluster():
     hp.combine(with_cutoffs(panel()), level=90)  # the workers then find the kernels compiled

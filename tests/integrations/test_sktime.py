@@ -42,6 +42,7 @@ def test_it_is_combine_on_a_backtest(y):
 
 
 def test_a_forecaster_that_fits_only_the_past_gets_no_weight(y):
+    y = y.reset_index(drop=True)
     members = [("wiggly", PolynomialTrendForecaster(degree=7)), MEMBERS[1]]
     in_sample = [one.clone().fit(y).predict_residuals(y).std() for _, one in members]
     assert in_sample[0] < in_sample[1]
@@ -89,8 +90,8 @@ def test_a_members_parameters_can_be_set_by_name():
     assert [one.strategy for _, one in forecaster.forecasters] == ["drift", "last"]
 
 
-def test_too_short_a_backtest_names_the_way_out(y):
-    with pytest.raises(hp.InputError, match=r"'long' failed .* first 15 .* min_train"):
-        CombinedForecaster([("long", make_reduction(LinearRegression(), window_length=20)), *MEMBERS]).fit(
-            y, fh=1
-        )
+def test_a_forecaster_that_needs_more_data_joins_the_backtest_late(y):
+    members = [("long", make_reduction(LinearRegression(), window_length=20)), *MEMBERS]
+    with pytest.warns(UserWarning, match="'long' counts as missing"):
+        forecaster = CombinedForecaster(members, "convex").fit(y, fh=1)
+    assert forecaster.predict().item() == pytest.approx(65, abs=2)

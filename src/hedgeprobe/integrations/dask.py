@@ -6,6 +6,7 @@ A lone series cannot be shared out, so its learner passes from each partition to
 
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -22,7 +23,7 @@ from hedgeprobe.kernels.jit import Floats
 from hedgeprobe.tables.faults import CellError
 from hedgeprobe.tables.frames import column_values
 
-dd = import_extra("dask.dataframe", "dask")
+dask, dd = import_extra("dask", "dask"), import_extra("dask.dataframe", "dask")
 
 # Where a row came from travels with it, since a shuffle keeps no order.
 _PARTITION, _ROW, _INDEX = _ORIGIN = ["__partition__", "__row__", "__index__"]
@@ -107,7 +108,8 @@ def _roles(table: Any, settings: Settings, columns: dict[str, Any]) -> Roles:
     sample = empty.to_native().reset_index(drop=True)
     padded = {name: samples.get(name, sample[name]).reindex(range(_SAMPLE)) for name in empty.columns}
     keys = {role: getattr(roles, role) or [] for role in ("target", "time", "series", "cutoff", "horizon")}
-    return resolve(own_frame(type(sample)(padded)), **asked | keys)
+    asked.update(keys)
+    return resolve(own_frame(type(sample)(padded)), **asked)
 
 
 def _first_values(column: Any) -> Any:
@@ -156,10 +158,8 @@ def _combined(rows: Any, job: _Job) -> Any:
 
 
 def _shared_out(rows: Any, job: _Job, meta: Any) -> Any:
-    from dask.utils import get_default_shuffle_method
-
     # With no default client Dask would pick its disk shuffle, which repeats rows if a task is run again.
-    method = "p2p" if get_default_shuffle_method() == "p2p" else "tasks"
+    method = "p2p" if dask.utils.get_default_shuffle_method() == "p2p" else "tasks"
     whole_series = rows.shuffle(list(job.roles.series), shuffle_method=method)
     forecasts = whole_series.map_partitions(_combined, job, meta=meta)
     homes = [*range(rows.npartitions), rows.npartitions - 1]
@@ -177,22 +177,33 @@ class _Baton(NamedTuple):
 
 
 def _relayed(rows: Any, job: _Job, meta: Any) -> Any:
-    from dask import delayed
-
     if column := job.roles.cutoff or job.roles.horizon:
         raise InputError(
             f"This Dask table is one series with several horizons (column {column!r}), which must be in one "
             "process. Combine table.compute() if it fits in memory, or name the column of ids as series=."
         )
     baton, parts = None, []
-    for partition in rows.to_delayed():
-        part, baton = delayed(_leg, nout=2, pure=True)(partition, baton, job)
+    for partition in _on_demand(rows):
+        part, baton = dask.delayed(_leg, nout=2)(partition, baton, job)
         parts.append(part)
     return dd.from_delayed(parts, meta=meta, verify_meta=False)
 
 
+def _on_demand(rows: Any) -> list[Any]:
+    """Each partition, or a function that reads it. Idle workers would otherwise read all ahead."""
+    partitions = rows.to_delayed()
+    graph = dict(partitions[0].dask)
+    return [
+        one
+        if dask.core.get_dependencies(graph, one.key)
+        else partial(dask.get, {one.key: graph[one.key]}, one.key)
+        for one in partitions
+    ]
+
+
 def _leg(rows: Any, baton: _Baton | None, job: _Job) -> tuple[Any, _Baton | None]:
     """One partition of a lone series. Dask may run a task again, so the baton that came in is not changed."""
+    rows = rows() if callable(rows) else rows
     engine, (source, panel) = job.engine, job.panel(rows)
     if not len(rows):
         return job.table(rows, source, panel, engine.blank(0)), baton

@@ -1,11 +1,12 @@
 """An sktime forecaster that combines sktime forecasters."""
 
 from typing import TYPE_CHECKING, Any, ClassVar, Self
+from warnings import warn
 
 import numpy as np
 
 from hedgeprobe.combining import Combiner
-from hedgeprobe.errors import InputError, import_extra
+from hedgeprobe.errors import import_extra
 from hedgeprobe.tables.arrays import as_count
 
 if TYPE_CHECKING:
@@ -146,16 +147,15 @@ class CombinedForecaster(base._HeterogenousMetaEstimator, forecasting.BaseForeca
     def _backtest(self, y: Any, X: Any, n_train: int, end: int) -> tuple[Any, Any]:
         """(steps, forecasters) forecasts from the first `n_train` observations, and their outcomes."""
         before, after = (None, None) if X is None else (X.iloc[:n_train], X.iloc[n_train:end])
-        forecasts = []
-        for name, member in self._members:
+        rows, outcomes = np.full((len(self._steps), len(self._members)), np.nan), [np.nan] * len(self._steps)
+        for column, (name, member) in enumerate(self._members):
             try:
-                forecasts.append(member.clone().fit(y.iloc[:n_train], before, self._steps).predict(X=after))
-            except ValueError as error:
-                raise InputError(
-                    f"Forecaster {name!r} failed in a backtest on the first {n_train} observations. "
-                    f"If it needs more, raise min_train. It said: {error}"
-                ) from error
-        return np.column_stack(forecasts), y.reindex(forecasts[0].index).to_numpy(np.float64)
+                forecast = member.clone().fit(y.iloc[:n_train], before, self._steps).predict(X=after)
+            except ValueError as error:  # too short a window, say; any other fault stops the final fit too
+                warn(f"Forecaster {name!r} counts as missing in a backtest window: {error}", stacklevel=2)
+            else:
+                rows[:, column], outcomes = forecast, y.reindex(forecast.index).to_numpy(np.float64)
+        return rows, outcomes
 
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
