@@ -77,8 +77,3 @@ def comparisons():
         work = f"Planner ask + tell, 2 x 2, {name}"
         yield Comparison(f"{work}, mean", float(times.mean()))
         yield Comparison(f"{work}, 99th percentile", float(np.quantile(times, 0.99)), 0.005, "5 ms", target=1)
-
-
-if __name__ == "__main__":
-    for comparison in comparisons():
-        print(comparison)

@@ -95,5 +95,6 @@ def _open(saved: Path | None) -> tuple[Any, dict[str, Any]]:
         return loaded.model, {name: arguments[name] for name in ("input_limits", "max_step", "rest")}
     if not getattr(loaded, "inputs", None):
         raise InputError(f"{saved} must hold an experiment, or a model with inputs.")
-    used = loaded.held_out.u
-    return loaded, {"input_limits": np.transpose([np.nanmin(used, axis=0), np.nanmax(used, axis=0)])}
+    used = np.transpose([np.nanmin(loaded.held_out.u, axis=0), np.nanmax(loaded.held_out.u, axis=0)])
+    # The model keeps its data standardised, which disturbs the last digits.
+    return loaded, {"input_limits": [np.round(pair, 12 - int(np.log10(np.ptp(pair) or 1))) for pair in used]}

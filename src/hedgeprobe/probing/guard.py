@@ -5,7 +5,8 @@ output would be inside its limits with the stated probability. Until there is a 
 protects the rig.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from statistics import NormalDist
 
 import numpy as np
@@ -25,8 +26,7 @@ _CALM = 0.3  # of the way from the first measurement to the nearer limit
 _HORIZON, _LONGEST_RAMP = 128, 1024
 _FIRM, _STEERABLE = 0.2, 0.15  # relative errors that a lag chosen by luck does not reach
 _BISECTIONS = 5
-# Shares of the furthest input used so far, and the steps to hold them.
-_STEERING = (0.04, 8), (0.15, 8), (0.5, 8), (1.0, 4)
+_NUDGE = 8  # steps
 
 
 class OutputLimitError(RuntimeError):
@@ -156,27 +156,40 @@ class Guard:
         return [i for i in outputs if i in outlooks and not outlooks[i].excess(inputs).max() <= 0]
 
     def _steer_back(self, box: Floats) -> Floats:
-        """Try each input at a few of the levels used so far. Rest wins unless old and new models agree."""
+        """The best level of one input, among those used so far: a nudge, or a hold against a lasting load."""
         firmest = [self._outlook(i, fit) for i, fit in self._firmest.items()]
+        held = self._steps if any(outlook.is_loaded for outlook in firmest) else _NUDGE
 
-        def harm(inputs: Floats, outlooks: Iterable[Outlook] = firmest) -> float:
+        def steering(j: int, level: float) -> tuple[Floats, Floats]:
+            wanted = np.zeros(box.shape[1])
+            wanted[j] = level
+            u = np.clip(self._inputs.unscaled(wanted), box[LOW], box[HIGH])
+            return u, self._then_rest(u, wanted, held)
+
+        def harm(j: int, level: float, outlooks: Iterable[Outlook] = firmest) -> float:
+            _, inputs = steering(j, level)
             return sum(outlook.harm(inputs) for outlook in outlooks)
 
-        best = box[REST].copy()
-        future = resting = self._then_rest(best)
-        at_rest = harm(resting)
-        least = 0.99 * at_rest
-        for j in sorted({j for outlook in firmest for j in outlook.fit.inputs}) if at_rest else ():
-            for level in (self.boldness.lowest[j], self.boldness.highest[j]):
-                for share, held in _STEERING:
-                    wanted = np.zeros(len(best))
-                    wanted[j] = share * level
-                    u = np.clip(self._inputs.unscaled(wanted), box[LOW], box[HIGH])
-                    inputs = self._then_rest(u, wanted, held)
-                    candidate = harm(inputs)
-                    if candidate < least:
-                        best, future, least = u, inputs, candidate
-                    elif not candidate < at_rest:
-                        break  # more of the same would do more harm
+        best, least = (0, 0.0), 0.99 * harm(0, 0.0)
+        for j in sorted({j for outlook in firmest for j in outlook.fit.inputs}) if least else ():
+            level = _least_harmful(partial(harm, j), self.boldness.lowest[j], self.boldness.highest[j])
+            if (candidate := harm(j, level)) < least:
+                best, least = (j, level), candidate
         current = self.outlooks().values()
-        return best if harm(future, current) <= harm(resting, current) else box[REST].copy()
+        # Once the old models have stopped fitting, the new ones must agree.
+        if all(each.fits_but_for_a_load for each in firmest) or harm(*best, current) <= harm(0, 0.0, current):
+            return steering(*best)[0]
+        return box[REST].copy()
+
+
+def _least_harmful(harm: Callable[[float], float], low: float, high: float) -> float:
+    """The minimum of a convex function, to a hundredth of the range. Of equals, the nearest to zero."""
+    for _ in range(8):
+        middle, reach = (low + high) / 2, (high - low) / 32
+        left, right = harm(middle - reach), harm(middle + reach)
+        low, high = (
+            (low, middle + reach)
+            if left < right or (left == right and middle > 0)
+            else (middle - reach, high)
+        )
+    return (low + high) / 2

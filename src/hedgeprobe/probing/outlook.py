@@ -31,9 +31,9 @@ class Outlook:
         self._noise = variance * (squares[:steps].cumsum() + bridged)
         self._usual_band = normal * math.sqrt(fit.variance * squares.sum())
         bias = errors[-_LATEST:].sum() / _LATEST
-        self._shift = (
-            bias * echo[:steps].cumsum() if bias**2 * _LATEST > 12 * fit.variance else np.zeros(steps)
-        )
+        self.fits_but_for_a_load = bool(((errors[-_LATEST:] - bias) ** 2).sum() < 4 * _LATEST * fit.variance)
+        self.is_loaded = bool(bias**2 * _LATEST > 12 * fit.variance)
+        self._shift = self.is_loaded * bias * echo[:steps].cumsum()
         self._deviations = student_quantile(normal, fit.dof) * self._surprise(surrogate.past(i, _REHEARSED))
 
     def _surprise(self, signals: Floats) -> float:
