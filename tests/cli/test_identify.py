@@ -51,6 +51,8 @@ def test_simulate_runs_the_saved_model(cli, log, tmp_path):
         (("--inputs", "heatr", "--outputs", "temp"), "Did you mean 'heater'"),
         (("--inputs", "temp", "--outputs", "temp"), "named twice"),
         ((*COLUMNS, "--na", 2, "--nb", "two"), "whole numbers"),
+        ((*COLUMNS, "--time", "heater"), "named twice"),
+        (("--inputs", "heater", "--outputs", ""), "names no column"),
         ((*COLUMNS, "--link", "tanh"), "fixed orders"),
     ],
 )

@@ -48,25 +48,16 @@ def identify(
     """
     from hedgeprobe import identification
     from hedgeprobe.reports.destination import check_report
-    from hedgeprobe.tables.reading import read_table
     from hedgeprobe.tables.writing import check_output, write_table
 
     check_output(save, files)
     check_output(out, [*files, save], table=True)
     check_report(report, [*files, save, out])
-    driving, measured, options = (
-        names(inputs),
-        names(outputs),
-        ReadOptions(decimal, day_first, sheet, encoding),
-    )
-    if repeated := [name for name in driving + measured if (driving + measured).count(name) > 1]:
-        raise InputError(f"{repeated[0]!r} is named twice among the inputs and outputs.")
-    tables = [
-        read_table(file, named=[*driving, *measured, time], times=[time], only=True, options=options)
-        for file in files
-    ]
-    for file, table in zip(files, tables, strict=True):
-        check_columns(file, table, driving + measured)
+    driving, measured = names(inputs), names(outputs)
+    if not measured:
+        raise InputError("--outputs names no column.")
+    options = ReadOptions(decimal, day_first, sheet, encoding)
+    tables = [read_log(file, driving + measured, time, options) for file in files]
     stamps = None if time is None else [_stamps(table[time], day_first) for table in tables]
     with progress("Identifying") as show, warnings.catch_warnings():
         warnings.simplefilter("ignore", identification.IdentificationWarning)  # printed below, as notes
@@ -97,8 +88,13 @@ def identify(
         _print_summary(model, fixed=na is not None)
 
 
-def check_columns(file: str, table: "pl.DataFrame", columns: list[str]) -> None:
-    """Refuse an empty column or an infinite cell here, where the file and the row are known."""
+def read_log(file: str, columns: list[str], time: str | None, options: ReadOptions) -> "pl.DataFrame":
+    """The named columns. Empty and infinite ones are refused here, where the file and the row are known."""
+    from hedgeprobe.tables.reading import read_table
+
+    if repeated := [name for name in columns if [*columns, time].count(name) > 1]:
+        raise InputError(f"{repeated[0]!r} is named twice among the inputs, the outputs and the time.")
+    table = read_table(file, named=[*columns, time], times=[time], only=True, options=options)
     for column in (table[name] for name in columns):
         if column.null_count() == len(column):
             raise InputError(f"{file}: {column.name} has no values.")
@@ -107,6 +103,7 @@ def check_columns(file: str, table: "pl.DataFrame", columns: list[str]) -> None:
             raise InputError(
                 f"{file}: {column.name} is {column[row]} in data row {row + 1}. Leave a missing sample empty."
             )
+    return table
 
 
 def _stamps(column: "pl.Series", day_first: bool | None) -> Any:

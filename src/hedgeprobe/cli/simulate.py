@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from hedgeprobe.cli.console import note, print_json
-from hedgeprobe.cli.identify import check_columns
+from hedgeprobe.cli.identify import read_log
 from hedgeprobe.cli.options import DayFirst, Decimal, Encoding, File, Json, Out, ReadOptions, Sheet, names
 from hedgeprobe.errors import InputError
 
@@ -43,7 +43,6 @@ def simulate(
     from hedgeprobe.identification import Model
     from hedgeprobe.identification.residuals import fit_percent
     from hedgeprobe.loading import load
-    from hedgeprobe.tables.reading import read_table
     from hedgeprobe.tables.writing import check_output, write_table
 
     check_output(out, [model, file], table=True)
@@ -54,11 +53,9 @@ def simulate(
         )
     driving = _columns(inputs, fitted.inputs, "--inputs")
     measured = _columns(outputs, fitted.outputs, "--outputs") if past or outputs or not driving else []
-    options = ReadOptions(decimal, day_first, sheet, encoding)
-    table = read_table(file, named=[*driving, *measured, time], times=[time], only=True, options=options)
+    table = read_log(file, driving + measured, time, ReadOptions(decimal, day_first, sheet, encoding))
     if not 0 <= past < len(table):
         raise InputError(f"{file} has {len(table):,} rows, so --past {past} leaves none to simulate.")
-    check_columns(file, table, driving + measured)
     u, y = (
         table[columns].to_numpy() if columns else np.empty((len(table), 0)) for columns in (driving, measured)
     )

@@ -48,6 +48,12 @@ class Fit:
         return self.score(np.log(self.refinement.count))
 
     @cached_property
+    def whitened_score(self) -> float:
+        """Akaike's criterion on whitened errors, which a fit to slow noise does not improve."""
+        variance = self.refinement.colour(self.trial)[1]
+        return float(variance * np.exp(2 * self.refinement.size / self.refinement.count))
+
+    @cached_property
     def handicap(self) -> float:
         """A mode too slow for the record to show is often a drift of the noise, and must do far better."""
         return 2.0 if radius(self.member) > 1 - 8 / self.refinement.count else 1.0
@@ -141,6 +147,8 @@ class FreeRunSearch:
             # With few rows, a close fit may be overfitting, and its twins must start afresh to show it.
             plenty = fit.refinement.count > PLENTY * fit.refinement.size
             if fit.score(2) > min(wanted, 1.5 * min(self.best, rival), 1.2 * leader if plenty else np.inf):
+                continue
+            if not plenty and fit.whitened_score > self.fits[0].whitened_score:
                 continue
             afresh = not plenty and not fit.member.regressors.is_linear
             start, steps = (fit.refinement.member, MOST_STEPS) if afresh else (fit.member, 6)

@@ -110,9 +110,8 @@ class Model:
     def _now(self) -> Analysis:
         if (fit := self._fit) is None:
             assert isinstance(self._state, Opening)
-            raise InputError(
-                f"The model needs at least {self._state.needed} complete rows; it has had {len(self._state.rows)}."
-            )
+            needed, rows = self._state.needed, len(self._state.rows)
+            raise InputError(f"The model needs at least {needed} complete rows; it has had {rows}.")
         outcome, tracker = fit
         if self._analysis is None or self._analysis.ensemble is not tracker.current():
             # An input that stood still in the fit is learned once it moves.

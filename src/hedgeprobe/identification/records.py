@@ -185,8 +185,8 @@ def _is_several(u: Any, y: Any) -> bool:
         return len(u) == len(y) and max(lengths) > MAX_SIGNALS
     if u is not None and 8 < min(lengths) == max(lengths) <= min(len(y), MAX_SIGNALS):
         raise InputError(
-            f"y could be {len(y):,} recordings of {lengths[0]} rows, or {len(y):,} rows of {lengths[0]} outputs. "
-            "Give rows as one array, or each recording as an array of shape (rows, 1)."
+            f"y could be {len(y):,} recordings of {lengths[0]} rows, or {len(y):,} rows of {lengths[0]} "
+            "outputs. Give rows as one array, or each recording as an array of shape (rows, 1)."
         )
     return max(lengths) > max(len(y), 8) or (len(set(lengths)) > 1 and max(lengths) > 8)
 

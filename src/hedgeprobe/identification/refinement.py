@@ -142,13 +142,16 @@ class Refinement:
                 break
         return trial
 
+    def colour(self, trial: Trial) -> tuple[Floats, float]:
+        """The polynomial that whitens the errors of the fitted rows, and the variance left."""
+        counted = np.concatenate([window.counted for window in self.windows]) > 0
+        return colour_of(np.concatenate(trial.errors)[counted])
+
     def finish(self, trial: Trial) -> Member:
         """The member with its uncertainty, which allows for errors that are correlated in time."""
         from scipy.signal import lfilter
 
-        colour, variance = colour_of(
-            np.concatenate([e[w.counted > 0] for e, w in zip(trial.errors, self.windows, strict=True)])
-        )
+        colour, variance = self.colour(trial)
         curvature, _ = self._normal_equations(trial)
         penalty = self._penalty(self._prior(trial, curvature), trial)
         spread = penalty.copy()
@@ -226,8 +229,11 @@ class Refinement:
         return np.concatenate([*parts, (trial.starts - self._measured_starts).ravel()])
 
     def _prior(self, trial: Trial, curvature: Floats) -> Floats:
-        """The precision of the nonlinear parameters, in units of the output."""
+        """The prior precision of the parameters."""
         regressors, prior = trial.member.regressors, np.zeros_like(curvature)
+        # A smooth input cannot rule out large coefficients of opposite signs, which ring after a step.
+        inputs = np.arange(self.order, regressors.constant)
+        prior[inputs, inputs] = 1.0
         terms = np.arange(regressors.constant + 1, regressors.size)
         prior[terms, terms] = self.stiffness * curvature[terms, terms] / self.count
         if self.moves_units:
