@@ -110,15 +110,15 @@ class Plots:
         return self._responses(self._model.impulse_response(), "pulse")
 
     def _responses(self, response: "Response", cause: str) -> Plot:
-        thin, longest = slice(None, None, 1 + len(response.time) // 400), 64 // len(self.inputs)
+        longest = 64 // len(self.inputs)
 
         def panel(ax: Axes, output: int, source: int) -> None:
             mean, lower, upper = (
-                values[thin, output, source] for values in (response.mean, response.lower, response.upper)
+                values[:, output, source] for values in (response.mean, response.lower, response.upper)
             )
             ax.axhline(0, color=GREY, linewidth=0.8)
-            band(ax, response.time[thin], lower, upper, color=BLUE)
-            line(ax, response.time[thin], mean, color=BLUE, linewidth=1.6)
+            band(ax, response.time, lower, upper, color=BLUE)
+            line(ax, response.time, mean, color=BLUE, linewidth=1.6)
             title = f"{cause.capitalize()} in {label(response.inputs[source], longest - 4)}"
             side = label(response.outputs[output], 20) * (source == self.inputs[0])
             self._time.finish(ax, response.time, title * (output == self.outputs[0]), side)
