@@ -15,7 +15,7 @@ from scipy.signal import lfilter
 from benchmarks.timing import Comparison, best_time, timed
 
 DEMAND = Path(__file__).parents[1] / "examples" / "demand.csv"
-# Each command, a text that its output must hold, and its budgets in seconds: once compiled, and the first time.
+# Each command, a text that it must print, and its budgets in seconds: once compiled, and the first time.
 COMMANDS = {
     "combine": (["combine", DEMAND, "--target=demand", "--out=out.csv"], "combination", 1, 15),
     "identify, fixed orders": (

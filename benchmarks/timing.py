@@ -9,7 +9,7 @@ from typing import Any
 
 @dataclass
 class Comparison:
-    """Seconds or bytes for one piece of work, ours beside a peer's. `target` is the least wanted peer / ours."""
+    """Seconds or bytes for one piece of work, beside a peer's. `target` is the least wanted peer / ours."""
 
     work: str
     ours: float
