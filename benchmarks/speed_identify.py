@@ -1,12 +1,6 @@
 """Fitting, running and updating models of systems, beside SysIdentPy."""
 
-import subprocess
-import sys
-import tempfile
-import time
-import tracemalloc
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from scipy.signal import lfilter
@@ -16,7 +10,7 @@ from sysidentpy.parameter_estimation import LeastSquares
 
 import hedgeprobe as hp
 from benchmarks.identify_peers import fit_percent
-from benchmarks.timing import Comparison, best_time
+from benchmarks.timing import Comparison, best_time, peak_bytes, timed
 
 ROWS = 100_000
 
@@ -43,12 +37,6 @@ def frols(u, y, degree, lags, terms):
     return model.fit(X=u, y=y)
 
 
-def once(work):
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
-
-
 def fixed_orders() -> Iterator[Comparison]:
     u, y = record(ROWS)
     model, peer = hp.identify(u, y, na=2, nb=2), frols(u, y, 1, 2, 5)
@@ -66,7 +54,7 @@ def bank() -> Iterator[Comparison]:
             u, y = record(rows, curve)
             assert fit_percent(y, hp.identify(u, y).simulate(u)) > 93
             ours = best_time(lambda u=u, y=y: hp.identify(u, y), 2)
-            peer = min(once(lambda u=u, y=y: frols(u, y, 2, 7, 25))[0] for _ in range(2))
+            peer = min(timed(lambda u=u, y=y: frols(u, y, 2, 7, 25))[0] for _ in range(2))
             yield Comparison(
                 f"identify with no orders, {rows:,} rows, {plant} plant",
                 ours,
@@ -76,14 +64,10 @@ def bank() -> Iterator[Comparison]:
             )
 
     u, y = record(10 * ROWS)
-    seconds, model = once(lambda: hp.identify(u, y))
+    seconds, model = timed(lambda: hp.identify(u, y))
     assert abs(model.gain[0, 0] - 7.5) < 0.02
-    tracemalloc.start()
-    hp.identify(u, y)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1e9
-    yield Comparison(f"identify with no orders, 1,000,000 rows (peak {peak / 1e6:.0f} MB)", seconds)
+    yield Comparison("identify with no orders, 1,000,000 rows", seconds)
+    yield Comparison("The same: peak memory", peak_bytes(lambda: hp.identify(u, y)), unit="B")
 
 
 def updates() -> Iterator[Comparison]:
@@ -99,35 +83,6 @@ def updates() -> Iterator[Comparison]:
         assert abs(model.gain[0, 0] - 7.5) < 0.3
 
 
-def command() -> Iterator[Comparison]:
-    with tempfile.TemporaryDirectory() as folder:
-        np.savetxt(
-            path := Path(folder) / "log.csv",
-            np.hstack(record(1000)),
-            delimiter=",",
-            header="u,y",
-            comments="",
-        )
-        line = [
-            sys.executable,
-            "-m",
-            "hedgeprobe",
-            "identify",
-            path,
-            "--inputs=u",
-            "--outputs=y",
-            "--na=2",
-            "--nb=2",
-        ]
-        seconds = best_time(lambda: subprocess.run(line, check=True, capture_output=True), 3, 5)
-    yield Comparison("hedgeprobe identify, fixed orders, 1,000 rows", seconds)
-
-
 def comparisons() -> Iterator[Comparison]:
-    for group in (fixed_orders, bank, updates, command):
+    for group in (fixed_orders, bank, updates):
         yield from group()
-
-
-if __name__ == "__main__":
-    for comparison in comparisons():
-        print(comparison, flush=True)

@@ -322,12 +322,14 @@ class Model:
         return model.view(self)
 
     def __repr__(self) -> str:
-        signals = f"{', '.join(self.inputs) or 'no inputs'} -> {', '.join(self.outputs)}"
+        signals = f"{_listed(self.inputs) or 'no inputs'} -> {_listed(self.outputs)}"
         if self._fit is None:
             return f"Model({signals}; too few rows yet)"
-        fits = (
-            ", ".join(f"{fit:.1f}%" for fit in each)
-            for each in (self.held_out.free_run_fit, self.held_out.one_step_fit)
-        )
+        fits = self.held_out.free_run_fit, self.held_out.one_step_fit
+        free_run, one_step = (_listed([f"{fit:.1f}%" for fit in each]) for each in fits)
         kind = "fixed orders" if self._now.outcome.fixed else f"{len(self.weights)} weighted members"
-        return "Model({}; {}; held-out fit: free run {}, one step {})".format(signals, kind, *fits)
+        return f"Model({signals}; {kind}; held-out fit: free run {free_run}, one step {one_step})"
+
+
+def _listed(items: list[str]) -> str:
+    return ", ".join(items if len(items) <= 4 else [*items[:3], f"and {len(items) - 3} more"])
