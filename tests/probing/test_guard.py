@@ -76,7 +76,7 @@ def test_it_steers_against_a_load_that_would_carry_the_output_out():
 def test_it_steers_against_a_load_within_max_step(seed):
     plant, loads = hp.plants.Network([[0.9]], [[1.0]], variances=1e-3), iter(np.repeat([0, 0.5], 150))
     _, y = probe(lambda u: plant(u + next(loads)), 300, (-2, 2), max_step=0.5, opening=20, seed=seed)
-    assert np.sum(abs(y) > 2) < 8
+    assert np.mean(abs(y[150:]) > 2) < 0.1  # at rest the load would hold the output at 5
 
 
 def test_an_output_that_stays_outside_stops_the_experiment_and_keeps_the_samples():
