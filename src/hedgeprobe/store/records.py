@@ -12,6 +12,8 @@ Arrays = dict[str, NDArray[Any]]
 Layout = list[list[Any]]
 
 _TYPES = {"float64": "<f8", "int64": "<i8"}
+# Fields are interleaved a block at a time, so that each does not sweep all of memory.
+_CACHED_BYTES = 1_000_000
 
 
 class Records(NamedTuple):
@@ -38,8 +40,11 @@ def _entry_type(layout: Layout) -> np.dtype[Any]:
 def pack(arrays: Mapping[str, NDArray[Any]], layout: Layout, counts: Sequence[int]) -> Iterator[memoryview]:
     """One run of bytes per count."""
     entries = np.empty(sum(counts), _entry_type(layout))
-    for name, _, _ in layout:
-        np.copyto(entries[name], arrays[name], casting="safe")
+    block = _CACHED_BYTES // (entries.itemsize + 1) + 1
+    for start in range(0, len(entries), block):
+        rows = slice(start, start + block)
+        for name, _, _ in layout:
+            np.copyto(entries[name][rows], arrays[name][rows], casting="safe")
     data = entries.view(np.uint8).data if entries.nbytes else memoryview(b"")
     ends = np.cumsum([0, *counts]) * entries.itemsize
     return (data[start:end] for start, end in pairwise(ends.tolist()))
