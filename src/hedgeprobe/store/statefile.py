@@ -121,11 +121,14 @@ class StateFile:
     def write(
         self, section: str, keys: Sequence[str], arrays: Arrays, counts: Sequence[int] | None = None
     ) -> None:
-        """Add or replace records. Each key takes the next entry down the arrays, or the next `counts`."""
+        """Add or replace records. Each key takes the next entry down the arrays, or the next `counts`.
+
+        A section's records share one layout, so `clear` it before changing that.
+        """
         layout = layout_of(arrays)
         about = self._sections.setdefault(section, {"layout": layout, "key_sum": 0})
         if about["layout"] != layout:
-            raise RuntimeError(f"clear the section {section!r} before changing its layout")
+            raise self.damaged(f"its {section} does not have the layout that its settings imply")
         known = self._database.execute(f"SELECT key FROM records WHERE {_AMONG}", (section, json.dumps(keys)))
         about["key_sum"] += _key_sum(set(keys).difference(key for (key,) in known))
         blobs = pack(arrays, layout, [1] * len(keys) if counts is None else counts)

@@ -23,7 +23,7 @@ def as_floats(values: Any, name: str) -> Floats:
         array = np.asarray(values)
         if array.dtype.kind in "cmM":
             raise TypeError(f"found {array.dtype}")
-        array = np.require(array, _FLOAT, "CAW")
+        array = np.require(array, _FLOAT, ("C", "A", "W"))
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must hold real numbers, in rows of equal length ({error}).") from None
     return np.where(values.mask, np.nan, array) if np.ma.isMaskedArray(values) else array

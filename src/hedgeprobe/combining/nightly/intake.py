@@ -38,7 +38,7 @@ def take_in(file: StateFile, settings: Settings, frame: Frame, roles: Roles, key
     firsts = keys.layout.input_rows(keys.layout.offsets[:-1])
     listed = record_keys([frame.get_column(name)[firsts].to_list() for name in roles.series])
     stored, series = read_ledger(file, engine, listed)
-    if tonight.inputs.shape[1] > file.settings["nightly"].setdefault("levels", 1):
+    if tonight.inputs.shape[1] > file.settings["nightly"]["levels"]:
         terms.widen_ledger(file, engine, tonight.inputs.shape[1], engine.n_experts)
         file.settings["nightly"]["levels"] = tonight.inputs.shape[1]
     stored = tonight.take(slice(0)) if stored is None else stored

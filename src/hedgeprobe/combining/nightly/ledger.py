@@ -87,7 +87,8 @@ def read_ledger(file: StateFile, engine: Engine, keys: list[str] | None) -> tupl
         "radius": [(len(engine.settings.level),)],
         "marks": [()],
     }
-    if shapes.keys() != allowed.keys() or any(shape not in allowed[name] for name, shape in shapes.items()):
+    fits = shapes.keys() == allowed.keys() and all(shape in allowed[name] for name, shape in shapes.items())
+    if not fits or records.arrays["marks"].dtype.kind != "i":
         raise file.damaged("its ledger does not fit its settings")
     return Ledger(np.repeat(np.arange(len(records.keys)), records.counts), **records.arrays), records.keys
 

@@ -31,7 +31,14 @@ def agreed_settings(file: StateFile, given: dict[str, Any]) -> Settings:
     """The stored settings, if none that are given contradict them; for a new file, those given."""
     if not file.settings:
         return Settings.of(**given)
-    settings = stored_engine(file)[0].settings
+    engine, experts = stored_engine(file)
+    settings, own = engine.settings, file.settings.get("nightly", {"levels": 1})
+    if (
+        experts != file.settings["experts"]
+        or not isinstance(own, dict)
+        or own.get("levels") not in (1, len(engine.quantiles))
+    ):
+        raise file.damaged("its nightly settings are wrong")
     stored = asdict(settings)
     for name, value in given.items():
         try:
@@ -57,7 +64,7 @@ def agree_columns(file: StateFile, roles: Roles, time_kind: str) -> None:
             f"{file.path} was saved by a Combiner. A nightly job can carry it on only for one series "
             "and horizon, and with no rows waiting out a delay."
         )
-    stored = file.settings.setdefault("nightly", tonight)
+    stored = file.settings.setdefault("nightly", tonight | {"levels": 1})
     for name, value in tonight.items():
         if stored.get(name) != value:
             raise _contradiction(file, name, stored.get(name), value)
