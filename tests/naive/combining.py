@@ -151,14 +151,20 @@ def run(learner, forecasts, outcomes, delay=0):
 
 
 def interval_radii(errors, first_scales, level, delay=0):
-    radii, scale, stretch, rounds = [], 0.0, 0.0, 0
+    radii, scale, stretch, rounds, sides = [], 0.0, 0.0, 0, ""
     multiplier = NormalDist().inv_cdf(0.5 + level / 200) * np.sqrt(np.pi / 2)
     for t, first_scale in enumerate(first_scales):
         radii.append(
             (scale if rounds else first_scale) * (1 + 2 / (rounds + 1)) * multiplier * np.exp(stretch)
         )
         if t >= delay:
+            error = errors[t - delay]
+            sides += "+" if error > 10 * scale > 0 else "-" if 0 < 10 * error < scale else " "
+            if sides.endswith("+") and rounds >= 4:
+                error = min(error, 10 * scale * (len(sides) - len(sides.rstrip("+"))))
+            if len(sides) - len(sides.rstrip("-")) >= max(4, rounds / 2) and rounds < 16:
+                rounds = 0
             rounds += 1
-            scale += (errors[t - delay] - scale) / min(rounds, 40)
+            scale += (error - scale) / min(rounds, 40)
             stretch += 0.1 * (level / 100 - (errors[t - delay] <= radii[t - delay]))
     return np.array(radii)

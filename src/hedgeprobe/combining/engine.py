@@ -17,7 +17,7 @@ from hedgeprobe.combining.catalogue import RULES
 from hedgeprobe.combining.scoring import losses_of
 from hedgeprobe.combining.settings import MAX_EXPERTS, Settings
 from hedgeprobe.errors import InputError
-from hedgeprobe.kernels.combining import conformal, guards
+from hedgeprobe.kernels.combining import conformal, history
 from hedgeprobe.kernels.combining.drivers import driver_of, learner_size, work_size
 from hedgeprobe.kernels.combining.losses import LOSSES
 from hedgeprobe.kernels.combining.rule import LARGEST, Fields, nested, width_of
@@ -89,6 +89,7 @@ class Engine:
             self.entry.variant,
             clip,
             settings.guard and self.entry.guarded and settings.loss != "log",
+            not self.entry.convex,
         )
         scores = [(quantile, normal.inv_cdf(quantile)) for quantile in self.quantiles]
         self._goals = np.array(
@@ -105,16 +106,15 @@ class Engine:
     @cached_property
     def fields(self) -> Fields:
         """Each stored array's positions in a state, as (copies, 1 or quantiles, values)."""
-        at_rule = guards.HEADER + width_of(self.n_experts)
-        learner = nested("history", 0, guards.fields(self.n_experts))
+        at_rule = history.HEADER + width_of(self.n_experts)
+        learner = nested("history", 0, history.fields(self.n_experts))
         learner |= nested("rule", at_rule, self.entry.kernel.fields(self.n_experts))
         starts = np.arange(0, self._intervals_at, self._learner_size)[:, None]
         fields = {name: np.atleast_2d(positions)[:, None] + starts for name, positions in learner.items()}
         if self.settings.level:
-            slots = np.split(np.arange(self._intervals_at, self.width)[None, None], [1, 2], axis=2)
-            fields |= zip(
-                ("intervals.rounds", "intervals.mean_error", "intervals.stretches"), slots, strict=True
-            )
+            slots = np.split(np.arange(self._intervals_at, self.width)[None, None], [1, 2, 3], axis=2)
+            names = "rounds", "mean_error", "streak", "stretches"
+            fields |= {f"intervals.{name}": own for name, own in zip(names, slots, strict=True)}
         return fields
 
     @cached_property
@@ -151,10 +151,15 @@ class Engine:
                 :, :kept
             ]
             at += values.shape[1]
-        packed = np.concatenate([*flat, np.zeros((n_series, 1))], axis=1, dtype=np.float64)
-        if np.isnan(packed).any():
-            raise InputError("The saved state holds NaN.")
-        return packed.take(origin, axis=1)
+        flat.append(np.zeros((n_series, 1)))
+        states, each = np.empty((n_series, self.width)), _BLOCK // self.width + 1
+        for start in range(0, n_series, each):  # the fields may be strided views of one buffer
+            rows = slice(start, start + each)
+            packed = np.concatenate([values[rows] for values in flat], axis=1, dtype=np.float64)
+            if np.isnan(packed).any():
+                raise InputError("The saved state holds NaN.")
+            packed.take(origin, axis=1, out=states[rows], mode="wrap")
+        return states
 
     def widened(self, states: Floats, n_experts: int) -> tuple["Engine", Floats]:
         """The engine and states for more experts, the new ones last and missing until now."""

@@ -73,7 +73,114 @@ def test_a_true_shift_is_followed(experts_follow):
     X[152:] += 1e6 * experts_follow
     result = hp.combine(X, y)
     assert [flag.row for flag in result.flags] == [150, 151]
-    assert rmse(result.forecast[170:], y[170:]) < (100 if experts_follow else 1e4)
+    assert rmse(result.forecast[153:], y[153:]) < 80
+
+
+def damage(X, y, spoiled_X, spoiled_y, start, rule="auto"):
+    """RMSE from `start` on, over the clean run's."""
+    spoiled, clean = (hp.combine(*data, rule).forecast[start:] for data in ((spoiled_X, spoiled_y), (X, y)))
+    return rmse(spoiled, y[start:]) / rmse(clean, y[start:])
+
+
+@pytest.mark.parametrize("shift", [-5000, 3000, 1e6])
+@pytest.mark.parametrize("delay", [0, 3])
+def test_a_shift_is_followed_at_once_and_within_range(shift, delay):
+    X, y = loads()
+    y[150:] += shift
+    result, start = hp.combine(X, y, level=90, delay=delay), 153 + delay
+    assert rmse(result.forecast[start:], y[start:]) < 80
+    assert (result.upper - result.lower)[250:].max() < 1000
+    past = y[: -1 - delay]
+    lowest, highest = np.minimum.accumulate(past), np.maximum.accumulate(past)
+    assert (result.forecast[1 + delay :] >= np.minimum(lowest, X.min(axis=1)[1 + delay :])).all()
+    assert (result.forecast[1 + delay :] <= np.maximum(highest, X.max(axis=1)[1 + delay :])).all()
+
+
+def test_a_shift_is_dropped_when_the_experts_catch_up():
+    X, y = loads()
+    y[100:] += 1e6
+    X[200:] += 1e6
+    errors = np.abs(hp.combine(X, y).forecast - y)
+    assert errors[200] < 0.02 * 1e6
+    assert np.delete(errors, 200)[103:].max() < 500
+
+
+def test_an_absurd_outcome_during_a_shift_teaches_nothing():
+    X, y = loads()
+    y[100:] += 1e6
+    result = hp.combine(X, np.where(np.arange(300) == 200, 1e9, y))
+    assert [flag.row for flag in result.flags] == [100, 101, 200]
+    assert np.abs(result.forecast - y)[103:].max() < 300
+
+
+def test_quantiles_keep_their_spread_under_a_shift():
+    X, y = loads()
+    y[100:] -= 1e6
+    low, high = hp.combine(X, y, quantiles=[0.1, 0.9]).forecast[103:].T
+    assert 0.65 < np.mean((low < y[103:]) & (y[103:] < high)) < 0.9
+
+
+def test_shares_never_take_a_shift():
+    X, y = loads()
+    y[150:] += 1e6
+    result = hp.combine(X, y, "convex")
+    assert_allclose(result.forecast, (result.weights * X).sum(axis=1))
+
+
+@guarded
+@pytest.mark.parametrize("code", [-999_999, 0])
+@pytest.mark.parametrize("length", [2, 4, 50])
+def test_a_run_of_codes_for_missing_data_leaves_no_trace(rule, code, length):
+    X, y = loads()
+    spoiled, missing, end = y.copy(), y.copy(), 150 + length
+    spoiled[150:end], missing[150:end] = code, np.nan
+    assert_allclose(*(hp.combine(X, own, rule).forecast[end + 1 :] for own in (spoiled, missing)), atol=1)
+
+
+def test_an_expert_that_repeats_a_code_does_not_vouch_for_it():
+    y = loads()[1]
+    spoiled = np.where(np.arange(300) // 4 == 30, -999_999, y)
+    assert damage(lagged_experts(y), y, lagged_experts(spoiled), spoiled, 125) < 1.5
+
+
+@guarded
+@pytest.mark.parametrize("factor", [10, -1, 0])
+@pytest.mark.parametrize("row", [0, 1, 2, 5, 200])
+def test_a_moderately_wrong_value_does_little_harm(rule, factor, row):
+    X, y = loads()
+    spoiled_X, spoiled_y = X.copy(), y.copy()
+    spoiled_X[row, 0] *= factor
+    spoiled_y[row] *= factor
+    assert damage(X, y, spoiled_X, y, row, rule) < 1.05
+    assert damage(X, y, X, spoiled_y, row, rule) < 1.05
+
+
+def test_a_first_outcome_that_nothing_could_judge_is_forgotten():
+    X, y = loads(1)
+    spoiled = np.r_[10 * y[0], y[1:]]
+    assert damage(X, y, X, spoiled, 2) < 1.05
+    result = hp.combine(X, spoiled, level=90)
+    assert (result.upper - result.lower)[30:].max() < 1000
+
+
+def test_an_expert_that_stays_apart_comes_to_be_used():
+    X, y = loads()
+    X[:, 0] = y + 5000
+    result = hp.combine(X, y)
+    assert not result.flags
+    assert result.weights[0, 0] == 0
+    assert result.weights[20:, 0].all()
+
+
+def test_a_combiner_saved_during_a_shift_carries_on_exactly(tmp_path):
+    (X, y), combiner, forecasts = loads(), hp.Combiner(5), []
+    y[20:30] += 1e6
+    for row, outcome in zip(X[:35], y, strict=False):
+        forecasts.append(combiner.predict(row))
+        combiner.update(row, outcome)
+        combiner.save(tmp_path / "state")
+        combiner = hp.load(tmp_path / "state")
+    assert_array_equal(forecasts, hp.combine(X, y).forecast[:35])
 
 
 @guarded

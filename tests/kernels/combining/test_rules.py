@@ -94,7 +94,9 @@ def test_decay_is_the_exponential():
 @pytest.mark.parametrize("delay", [0, 4])
 def test_intervals_follow_their_formula(delay):
     X, y = sample()
-    result = hp.combine(X, y, level=80, delay=delay)
+    y[[0, 50]] += 100
+    y[80:] += 1000
+    result = hp.combine(X, y, "boa", level=80, delay=delay)
     first_scales = np.abs(X - result.forecast[:, None]).max(axis=1)
     expected = naive.interval_radii(np.abs(y - result.forecast), first_scales, 80, delay)
     assert_allclose(result.upper - result.forecast, expected)

@@ -12,13 +12,14 @@ from typing import Any
 from hedgeprobe.kernels.combining.rule import LARGEST
 from hedgeprobe.kernels.jit import Floats, Ints, driver, step
 
-ROUNDS, MEAN_ERROR, STRETCHES = range(3)
+ROUNDS, MEAN_ERROR, STREAK, STRETCHES = range(4)
 # The columns of `levels`, which ascend.
 COVERAGE, MULTIPLIER = range(2)
 
 STEP = 0.1
 _ERROR_ROUNDS = 40.0
 _LONGEST_STRETCH = 5.0
+_FAR, _FEWEST_ROUNDS, _EARLY_ROUNDS = 10.0, 4, 16
 
 
 @step
@@ -39,14 +40,27 @@ def _issue(state: Floats, levels: Floats, scale: float, radii: Floats) -> None:
         radii[level] = radius
 
 
+@step(inline=True)
+def _rescale(state: Floats, error: float) -> None:
+    """Huge errors count for more as they persist. Huge first ones are dropped when later ones are small."""
+    scale = state[MEAN_ERROR]
+    side = 1.0 if error > _FAR * scale > 0 else -1.0 if 0 < _FAR * error < scale else 0.0
+    streak = state[STREAK] = state[STREAK] + side if state[STREAK] * side > 0 else side
+    if streak > 0 and state[ROUNDS] >= _FEWEST_ROUNDS:
+        error = min(error, _FAR * streak * scale)
+    if -streak >= max(_FEWEST_ROUNDS, state[ROUNDS] / 2) and state[ROUNDS] < _EARLY_ROUNDS:
+        state[ROUNDS] = 0.0
+    state[ROUNDS] += 1
+    state[MEAN_ERROR] += (error - scale) / min(state[ROUNDS], _ERROR_ROUNDS)
+
+
 @step
 def _learn(state: Floats, levels: Floats, error: float, radii: Floats, believed: bool) -> None:
     for level in range(len(levels)):
         stretch = state[STRETCHES + level] + STEP * (levels[level, COVERAGE] - (error <= radii[level]))
         state[STRETCHES + level] = min(max(stretch, -_LONGEST_STRETCH), _LONGEST_STRETCH)
     if believed:
-        state[ROUNDS] += 1
-        state[MEAN_ERROR] += (error - state[MEAN_ERROR]) / min(state[ROUNDS], _ERROR_ROUNDS)
+        _rescale(state, error)
 
 
 @driver

@@ -11,19 +11,20 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from hedgeprobe.kernels.combining import guards
+from hedgeprobe.kernels.combining import guards, history, shifts
 from hedgeprobe.kernels.combining.lanes import LANES, filled, part, store
 from hedgeprobe.kernels.combining.losses import PERCENTAGE, Goal
 from hedgeprobe.kernels.combining.rule import LARGEST, Row, Rule, read_row, width_of
 from hedgeprobe.kernels.jit import Floats, Ints, driver, step
 
 # The columns of `goals`, which has a row for each learner of a series: one per quantile.
-LOSS, QUANTILE, NORMAL_SCORE, NORMAL_DENSITY, GRADIENT, VARIANT, CLIP, GUARD = range(8)
+LOSS, QUANTILE, NORMAL_SCORE, NORMAL_DENSITY, GRADIENT, VARIANT, CLIP, GUARD, OFFSET = range(9)
+_WHOLE, _SANE, _TRUSTED = range(3)  # the readings of a row
 
 
 def learner_size(rule: Rule, n_experts: int) -> int:
     width = width_of(n_experts)
-    return guards.HEADER + width + rule.size(width)
+    return history.HEADER + width + rule.size(width)
 
 
 def work_size(rule: Rule, n_experts: int) -> int:
@@ -81,13 +82,13 @@ def _driver(forecast: Any, weigh: Any, learn: Any, size: Any, guarded: bool) -> 
     ) -> None:
         n_levels, n_experts = len(goals), forecasts.shape[2]
         width = width_of(n_experts)
-        each = guards.HEADER + width + size(width)
+        each = history.HEADER + width + size(width)
         shares, work = part(scratch, 2 * width, width), part(scratch, 3 * width, len(scratch) - 3 * width)
         for learner in range(len(states) * n_levels):
             series, level = divmod(learner, n_levels)
-            history = part(states[series], level * each, guards.HEADER + width)
-            state = part(states[series], level * each + guards.HEADER + width, size(width))
-            seen = part(history, guards.HEADER, width)
+            past = part(states[series], level * each, history.HEADER + width)
+            state = part(states[series], level * each + history.HEADER + width, size(width))
+            seen = part(past, history.HEADER, width)
             row = Row(part(scratch, 0, width), part(scratch, width, width), seen, 0.0, 0.0, 0.0, 0.0, 0.0)
             goal, source = _goal(goals[level], guarded), level if forecasts.shape[1] > 1 else 0
             guard, clip = guarded and goals[level, GUARD] > 0, goals[level, CLIP] > 0
@@ -98,36 +99,53 @@ def _driver(forecast: Any, weigh: Any, learn: Any, size: Any, guarded: bool) -> 
                 learning = _is_due(known, first, end, to_forecast, to_learn)
                 t = to_learn if learning else to_forecast
                 to_learn, to_forecast = to_learn + learning, to_forecast + (not learning)
-                outcome, verdict = outcomes[t], guards.USUAL
+                outcome = outcomes[t]
                 teaches = abs(outcome) < LARGEST and (outcome != 0 or goal.loss != PERCENTAGE)
                 if learning and abs(outcome) >= LARGEST:
                     flags[t, n_experts] = True
                 if not (teaches if learning else known[t] >= 0):
                     continue
 
-                # A row is read whole, and once more between limits if the guards find it unusual.
-                floor, ceiling, revealed = -LARGEST, LARGEST, outcome if learning else math.nan
+                # An unusual row is read twice more: without its absurd forecasts, then its doubtful ones.
+                floor, ceiling, believed = -LARGEST, LARGEST, outcome if learning else math.nan
+                reading, verdict, low, high, n_seen = _WHOLE, 0, 0.0, 0.0, 0.0
                 while True:
                     row = read_row(forecasts[t, source], floor, ceiling, row)
+                    if guarded and reading == _TRUSTED:
+                        break
+                    low, high, n_seen = row.low, row.high, row.n_seen
                     if row.n_awake < n_experts:
                         _flag_asleep(forecasts[t, source], row, flags[t])
-                    judged = not guarded or not guard or verdict != guards.USUAL
-                    if judged or row.n_awake == 0 or guards.is_usual(history, row, revealed):
+                    if not guarded or not guard or row.n_awake == 0:
                         break
-                    verdict, floor, ceiling = guards.judge(history, row, revealed)
+                    if reading == _WHOLE:
+                        if guards.is_usual(past, row, believed):
+                            break
+                        verdict = guards.judge_outcome(past, row, outcome) if learning else 0
+                        believed = math.nan if verdict else believed
+                    limits = guards.forecast_limits(past, row, believed, reading == _WHOLE)
+                    floor, ceiling, reading = max(floor, limits[0]), min(ceiling, limits[1]), reading + 1
                 if row.n_awake == 0:
                     if not learning:
                         issued[t, level] = math.nan
                     continue
-                if verdict == guards.ABSURD_OUTCOME:
-                    flags[t, n_experts] = True
-                    continue
-                if verdict == guards.SHIFT:
-                    _clear(state)  # what was learned of the old level would only slow the way to the new one
+                if guarded and verdict:
+                    if not verdict & guards.ABSURD:
+                        history.remember(past, low, high, outcome)
+                    elif not verdict & guards.SHIFTED:
+                        flags[t, n_experts] = True
+                    if not (verdict & guards.SHIFTED and shifts.follow(past, row, outcome)):
+                        continue
+                    outcome -= goals[level, OFFSET] * past[history.SHIFT]
+                    if outcome == 0 and goal.loss == PERCENTAGE:
+                        continue
 
                 combined = forecast(state, work, row, goal)
                 if not learning:
-                    issued[t, level] = guards.within_range(history, row, goal, combined) if clip else combined
+                    moved = combined
+                    if guarded and past[history.SHIFT_ROUNDS]:
+                        moved += goals[level, OFFSET] * shifts.offset(past, row)
+                    issued[t, level] = history.within_range(past, row, goal, moved) if clip else moved
                     if len(weights):
                         _clear(shares)
                         weigh(state, work, row, 1.0, shares)
@@ -136,12 +154,18 @@ def _driver(forecast: Any, weigh: Any, learn: Any, size: Any, guarded: bool) -> 
                     # With no delay and nothing unusual, this row is learned next, from the same forecast.
                     if not (teaches and to_learn == t and _is_due(known, first, end, to_forecast, t)):
                         continue
-                    if guard and not (verdict == guards.USUAL and guards.is_usual(history, row, outcome)):
+                    if guard and not (reading == _WHOLE and guards.is_usual(past, row, outcome)):
                         continue
                     to_learn += 1
                 learn(state, work, row, goal, combined, outcome)
-                guards.mark_seen(history, row)
-                if guard or clip:
-                    guards.remember(history, row, outcome)
+                history.mark_seen(past, row)
+                if guarded and guard and not verdict:
+                    if history.forget_false_start(past, low, high, outcome):
+                        _clear(state)
+                    history.trust(past, row, outcome)
+                    if n_seen > row.n_seen:  # a newcomer was doubted, and may always lie that far out
+                        past[history.TRUSTED] *= guards.GROWTH
+                if (guard or clip) and not verdict:
+                    history.remember(past, low, high, outcome)
 
     return run

@@ -1,13 +1,28 @@
-"""What a learner remembers of a series' values, to keep forecasts in range and to spot absurd ones.
+"""Which values of a row to leave out. All of it is heuristic.
 
 A value is absurd when it lies well outside the range of past outcomes, and many times further from the other
 values in its row than any has been lately. "Many" falls as the evidence grows, and stays high while a few
-large values dominate the record, as they do with heavy tails and intermittent demand. All of it is heuristic.
+large values dominate the record, as they do with heavy tails and intermittent demand.
+
+A value is doubtful when it is only a few times further out than anything learned. Real series have those too,
+so it is not reported. Leaving it out costs little if it is right, and learning it costs much if it is wrong.
 """
 
 import math
-from functools import partial
 
+from hedgeprobe.kernels.combining import shifts
+from hedgeprobe.kernels.combining.history import (
+    HIGH,
+    LAST,
+    LOW,
+    MISS,
+    ROUNDS,
+    SHIFT_ROUNDS,
+    SPREAD,
+    STREAK,
+    SUSPECT,
+    TRUSTED,
+)
 from hedgeprobe.kernels.combining.lanes import (
     LANES,
     filled,
@@ -17,37 +32,25 @@ from hedgeprobe.kernels.combining.lanes import (
     load,
     lowest,
     smaller,
-    store,
     total,
 )
-from hedgeprobe.kernels.combining.losses import LOG, PINBALL, Goal
-from hedgeprobe.kernels.combining.rule import LARGEST, Row, fields_of
+from hedgeprobe.kernels.combining.rule import LARGEST, Row
 from hedgeprobe.kernels.jit import Floats, step
 
-_SCALARS = (
-    *("rounds", "last", "low", "high", "times_low", "times_high", "streak"),
-    *("largest_spread", "spread_sum", "largest_miss", "miss_sum", "n_seen"),
-)
-ROUNDS, LAST, LOW, HIGH, TIMES_LOW, TIMES_HIGH, STREAK = range(7)
-# Two yardsticks, each a fading maximum and then a fading sum: the spread of a row's forecasts, and the
-# spread of its forecasts and outcome together.
-SPREAD, MISS = 7, 9
-N_SEEN = 11
-HEADER = 3 * LANES
-fields = partial(fields_of, scalars=_SCALARS, vectors=("seen",))
+# A verdict on an outcome is a sum of these. Zero means that it is believed.
+SUSPECTED, ABSURD, SHIFTED = 1, 2, 4
 
-USUAL, UNUSUAL, ABSURD_OUTCOME, SHIFT = range(4)
-CONFIRMING_ROWS = 3
-_KEEP = 0.998
 _FIRST_FACTOR, _NEAR_COPY = 500.0, 1e-4
 _SPREAD_FACTORS, _MISS_FACTORS = (5.0, 150.0), (10.0, 400.0)
-_TIMES_AT_A_LIMIT = 3
+_FIRST_DOUBT, _DOUBT_FACTORS = 12.0, (2.5, 6.0)
+# A doubted outcome or newcomer raises the yardstick by this factor, so that what recurs comes to be trusted.
+GROWTH = 1.5
 
 
 @step(inline=True)
-def _first_reach(distance: float, anchor: float) -> float:
+def _first_reach(factor: float, distance: float, anchor: float) -> float:
     """The reach when one distance is all there is to go by. Near-copies of one value give none."""
-    return _FIRST_FACTOR * distance if distance > _NEAR_COPY * abs(anchor) else 0.0
+    return factor * distance if distance > _NEAR_COPY * abs(anchor) else 0.0
 
 
 @step(inline=True)
@@ -55,16 +58,22 @@ def _reach(history: Floats, yardstick: int, factors: tuple[float, float]) -> flo
     """How far apart values may lie before one of them is suspect. Zero without a yardstick."""
     largest, summed = history[yardstick], history[yardstick + 1]
     if summed == 0 or history[LOW] == history[HIGH]:
-        return _first_reach(largest, history[LAST])
+        return _first_reach(_FIRST_FACTOR, largest, history[LAST])
     return largest * (factors[0] + factors[1] * (largest / summed))
+
+
+@step(inline=True)
+def _trusted_reach(history: Floats) -> float:
+    return history[TRUSTED] * (_DOUBT_FACTORS[0] + _DOUBT_FACTORS[1] / max(history[ROUNDS], 1.0))
 
 
 @step(inline=True)
 def is_usual(history: Floats, row: Row, outcome: float) -> bool:
     """The quick test that almost every row passes. `outcome` is NaN until it is known."""
-    reach = _MISS_FACTORS[0] * history[MISS]
+    reach = _DOUBT_FACTORS[0] * history[TRUSTED]
     far = (outcome - row.low > reach) | (row.high - outcome > reach)
-    return (row.high - row.low <= _SPREAD_FACTORS[0] * history[SPREAD]) & (not far)
+    unsettled = (history[STREAK] != 0) | (history[SHIFT_ROUNDS] != 0)
+    return (row.high - row.low <= min(reach, _SPREAD_FACTORS[0] * history[SPREAD])) & (not far | unsettled)
 
 
 @step
@@ -90,81 +99,65 @@ def _outliers_stand_apart(row: Row, floor: float, ceiling: float, reach: float) 
     return 2 * total(count) <= row.n_awake or highest(high) - lowest(low) > reach
 
 
-@step
-def judge(history: Floats, row: Row, outcome: float) -> tuple[int, float, float]:
-    """A verdict on the outcome, if it is known, and the limits outside which a forecast is absurd."""
-    # Nothing is absurd within the range of past outcomes, taken half as wide again on each side.
+@step(inline=True)
+def _plausible(history: Floats) -> tuple[float, float]:
+    """Nothing is absurd within the range of past outcomes, taken half as wide again on each side."""
     margin = (history[HIGH] - history[LOW]) / 2 if history[ROUNDS] else -math.inf
-    floor, ceiling = history[LOW] - margin, history[HIGH] + margin
-    known = not math.isnan(outcome)
-    anchor = _nearest(row, outcome if known else row.mean)
-    past_miss = _reach(history, MISS, _MISS_FACTORS)
-    miss = past_miss if past_miss else _first_reach(row.high - row.low, anchor)
-    if known and 0 < miss < abs(outcome - anchor):
-        if floor <= outcome <= ceiling:
-            if not floor <= anchor <= ceiling:
-                return UNUSUAL, outcome, outcome  # even the best forecast is absurd
-        elif margin != 0 or history[ROUNDS] == 1:  # the first change in a constant series may be of any size
-            side = 1.0 if outcome > anchor else -1.0
-            history[STREAK] = history[STREAK] + side if history[STREAK] * side > 0 else side
-            return SHIFT if abs(history[STREAK]) >= CONFIRMING_ROWS else ABSURD_OUTCOME, -LARGEST, LARGEST
+    return history[LOW] - margin, history[HIGH] + margin
 
-    # Experts who have always agreed leave only the size of their misses as a yardstick.
-    reach = max(_reach(history, SPREAD, _SPREAD_FACTORS), past_miss / _MISS_FACTORS[0])
+
+@step
+def judge_outcome(history: Floats, row: Row, outcome: float) -> int:
+    """A verdict, which is also counted towards a shift."""
+    # An expert that merely repeats a suspect outcome does not vouch for its recurrence.
+    stuck = shifts.is_stuck(history, outcome) and history[TRUSTED] > 0
+    anchor = _nearest(row, history[LAST] if stuck else outcome)
+    miss, spread, (floor, ceiling) = outcome - anchor, row.high - row.low, _plausible(history)
+    # The first change in a constant series may be of any size.
+    novel = not floor <= outcome <= ceiling and (floor != ceiling or history[ROUNDS] == 1)
+    reach = _reach(history, MISS, _MISS_FACTORS) or _first_reach(_FIRST_FACTOR, spread, anchor)
+    absurd = novel and 0 < reach < abs(miss)
+    if not absurd:
+        if history[ROUNDS] == 0 and not history[SHIFT_ROUNDS]:  # it may be a bias, so it starts no streak
+            return SUSPECTED if 0 < _first_reach(_FIRST_DOUBT, spread, anchor) < abs(miss) else 0
+        reach = shifts.open_reach(history, miss) or novel * _trusted_reach(history)
+        if not 0 < reach < abs(miss):
+            return 0
+    if shifts.confirms(history, miss):
+        return SHIFTED + ABSURD * absurd
+    history[SUSPECT] = outcome
+    if not absurd and abs(history[STREAK]) == 1:
+        history[TRUSTED] *= GROWTH
+    return SUSPECTED + ABSURD * absurd
+
+
+@step
+def forecast_limits(history: Floats, row: Row, outcome: float, absurd: bool) -> tuple[float, float]:
+    """The limits outside which a forecast is absurd, or else doubtful. `outcome` is NaN unless believed."""
+    known = not math.isnan(outcome)
+    floor, ceiling = _plausible(history)
+    reach, factor = _trusted_reach(history), _FIRST_DOUBT
+    if absurd:
+        # Experts who have always agreed leave only the size of their misses as a yardstick.
+        reach = max(
+            _reach(history, SPREAD, _SPREAD_FACTORS), _reach(history, MISS, _MISS_FACTORS) / _MISS_FACTORS[0]
+        )
+        factor, best = _FIRST_FACTOR, _nearest(row, outcome)
+        far = 0 < _reach(history, MISS, _MISS_FACTORS) < abs(outcome - best)
+        if far and floor <= outcome <= ceiling and not floor <= best <= ceiling:
+            return outcome, outcome  # even the best forecast is absurd
+    elif 0 < reach < abs(outcome - history[LAST]) and not floor <= outcome <= ceiling:
+        return -LARGEST, LARGEST  # the series has moved, and the rule must learn who stayed behind
+    else:
+        floor, ceiling = math.inf, -math.inf
     by_agreement = reach == 0 and row.n_awake > 2
-    if by_agreement or not known:
-        anchor = _nearest(row, history[LAST] if history[ROUNDS] and not by_agreement else row.mean)
+    target = outcome if known else history[LAST] if history[TRUSTED] else row.mean
+    anchor = _nearest(row, row.mean if by_agreement else target)
     if by_agreement:  # the forecast nearest the mean is at the edge of those that agree
-        reach = _first_reach(min(row.high - anchor, anchor - row.low), anchor)
+        reach = _first_reach(factor, min(row.high - anchor, anchor - row.low), anchor)
     elif reach == 0 and known:
-        reach = _first_reach(abs(anchor - outcome), anchor)
+        reach = _first_reach(factor, abs(anchor - outcome), anchor)
     floor, ceiling = min(floor, anchor - reach), max(ceiling, anchor + reach)
     if reach > 0 and floor < anchor < ceiling and _outliers_stand_apart(row, floor, ceiling, reach):
-        return UNUSUAL, max(floor, -LARGEST), min(ceiling, LARGEST)
-    return UNUSUAL, -LARGEST, LARGEST
-
-
-@step(inline=True)
-def _measure(history: Floats, yardstick: int, value: float) -> None:
-    if value > 0:
-        history[yardstick] = max(_KEEP * history[yardstick], value)
-        history[yardstick + 1] = _KEEP * history[yardstick + 1] + value
-
-
-@step(inline=True)
-def remember(history: Floats, row: Row, outcome: float) -> None:
-    """Take in a row whose outcome is believed."""
-    if history[ROUNDS] == 0 or outcome < history[LOW]:
-        history[LOW], history[TIMES_LOW] = outcome, 0.0
-    if history[ROUNDS] == 0 or outcome > history[HIGH]:
-        history[HIGH], history[TIMES_HIGH] = outcome, 0.0
-    history[TIMES_LOW] += outcome == history[LOW]
-    history[TIMES_HIGH] += outcome == history[HIGH]
-    history[ROUNDS] += 1
-    history[LAST], history[STREAK] = outcome, 0.0
-    _measure(history, SPREAD, row.high - row.low)
-    _measure(history, MISS, max(row.high, outcome) - min(row.low, outcome))
-
-
-@step(inline=True)
-def mark_seen(history: Floats, row: Row) -> None:
-    if row.n_seen == history[N_SEEN]:
-        return
-    history[N_SEEN] = row.n_seen
-    for at in range(0, len(row.values), LANES):
-        store(row.seen, at, larger(load(row.seen, at), load(row.awake, at)))
-
-
-@step(inline=True)
-def within_range(history: Floats, row: Row, goal: Goal, forecast: float) -> float:
-    """Clip to the span of past outcomes and the row's forecasts."""
-    low, high = row.low, row.high
-    if history[ROUNDS]:
-        low, high = min(low, history[LOW]), max(high, history[HIGH])
-    if goal.loss == LOG:  # a certainty that proves wrong would cost without limit
-        low, high = max(low, row.low / 2), min(high, (1 + row.high) / 2)
-    if goal.loss == PINBALL:  # a quantile may pass the record, but not a limit that outcomes keep hitting
-        varied = history[LOW] < history[HIGH]
-        low = low if varied and history[TIMES_LOW] >= _TIMES_AT_A_LIMIT else -math.inf
-        high = high if varied and history[TIMES_HIGH] >= _TIMES_AT_A_LIMIT else math.inf
-    return min(max(forecast, low), high)
+        return floor, ceiling
+    return -LARGEST, LARGEST
