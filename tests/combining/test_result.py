@@ -160,3 +160,11 @@ def test_the_repr_gives_the_scores():
 def test_bad_input_is_refused_with_the_cause(options, message):
     with pytest.raises(hp.InputError, match=message):
         hp.combine(**{"forecasts": [[0.1, 0.2], [0.3, 0.4]], "y": [0, 1]} | options)
+
+
+def test_scores_do_not_depend_on_the_size_of_blocks(monkeypatch):
+    X, y = sample(200)
+    X[:150, 0], y[::9], series = np.nan, np.nan, np.repeat([0, 1, 2], [3, 190, 7])
+    expected = hp.combine(X, y, series=series, quantiles=[0.2, 0.8]).scores
+    monkeypatch.setattr("hedgeprobe.combining.comparison._BLOCK", 60)
+    assert hp.combine(X, y, series=series, quantiles=[0.2, 0.8]).scores == pytest.approx(expected)

@@ -203,3 +203,11 @@ def test_a_table_without_rows_gives_no_forecasts(kind):
 def test_a_bad_table_is_refused_with_the_cause(change, options, message):
     with pytest.raises(hp.InputError, match=message):
         hp.combine(one_series().with_columns(**change), **options)
+
+
+def test_an_unnamed_date_index_comes_back_as_it_was():
+    days = pd.date_range("2024-01-01", periods=3)[::-1]
+    result = hp.combine(pd.DataFrame({"a": [1.0, 2, 3], "b": [2.0, 3, 5], "y": [1.0, 2, 4]}, index=days))
+    assert result.forecast[-1] == 4
+    pd.testing.assert_index_equal(result.weights.index, days)
+    assert result.to_table().sort_values("time").index[0] == days[-1]

@@ -42,9 +42,8 @@ def own_frame(table: Any) -> Frame:
         table.columns = [str(name) for name in table.columns]
         if table.columns.has_duplicates:
             raise InputError(f"Two columns are named {table.columns[table.columns.duplicated()][0]!r}.")
-        if isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex) and table.index.name is None:
-            table.index = table.index.rename("time")
-        for level, name in enumerate(table.index.names):
+        dated = isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex) and table.index.name is None
+        for level, name in enumerate(["time"] if dated else table.index.names):
             if name is not None and str(name) not in table.columns:
                 table[str(name)] = table.index.get_level_values(level)
     return as_frame(table.clone() if hasattr(table, "clone") else table)

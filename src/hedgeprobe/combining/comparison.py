@@ -32,8 +32,16 @@ class Scored:
     awake: NDArray[np.bool_]
 
 
-def scored_blocks(engine: Engine, panel: Panel, issued: Issued) -> Iterator[Scored]:
-    for groups, rows in panel.schedule.blocks(_BLOCK // (engine.n_experts + 1)):
+def _blocks(panel: Panel, rows_each: int, whole: bool) -> Iterator[tuple[slice, slice]]:
+    for groups, rows in panel.schedule.blocks(rows_each):
+        stride = len(panel.outcomes) + 1 if whole else 2 * rows_each
+        for start in range(rows.start, max(rows.stop, rows.start + 1), stride):
+            yield groups, slice(start, min(start + stride, rows.stop))
+
+
+def scored_blocks(engine: Engine, panel: Panel, issued: Issued, whole: bool = True) -> Iterator[Scored]:
+    """Unless `whole`, a long group comes in several blocks."""
+    for groups, rows in _blocks(panel, _BLOCK // (engine.n_experts + 1), whole):
         outcomes, forecasts = panel.outcomes[rows], panel.forecasts[rows]
         usable = (np.abs(outcomes) < LARGEST) & ~np.isnan(issued.forecast[rows]).any(axis=1)
         kept = np.flatnonzero(usable & (outcomes != 0) if engine.settings.loss == "percentage" else usable)
@@ -80,11 +88,12 @@ def totals_of(engine: Engine, panel: Panel, issued: Issued) -> Totals:
     rows, sums = np.zeros(n_groups, np.int64), np.zeros((n_groups, 2 + engine.n_experts))
     experts, expert_rows = np.zeros((2, engine.n_experts))
     by_quantile, took_part = np.zeros(n_levels), np.zeros((n_groups, engine.n_experts), np.bool_)
-    for block in scored_blocks(engine, panel, issued):
+    for block in scored_blocks(engine, panel, issued, whole=False):
         forecasts = np.column_stack([block.combined, block.mean, block.experts])
         losses = losses_of(engine.settings.loss, engine.quantiles[block.level], forecasts, block.outcomes)
-        rows[block.groups] = np.diff(block.offsets)
-        filled = np.flatnonzero(rows[block.groups])
+        counts = np.diff(block.offsets)
+        rows[block.groups] += counts * (block.level == 0)
+        filled = np.flatnonzero(counts)
         sums[block.groups.start + filled] += np.add.reduceat(losses, block.offsets[filled]) / n_levels
         took_part[block.groups.start + filled] |= np.logical_or.reduceat(block.awake, block.offsets[filled])
         experts += np.sum(losses[:, 2:], axis=0, where=block.awake) / n_levels
