@@ -7,6 +7,7 @@ table shows that the two agree. Without a folder only those panels run.
 """
 
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +65,17 @@ def spoiled_ratios(X, y):
         yield rmse(hp.combine(spoiled, y).forecast[row:], y[row:]) / rmse(clean[row:], y[row:])
 
 
+def mildly_spoiled_ratios(X, y):
+    """Likewise for that forecast, and for the outcome, times 10, -1 or 0, early on or halfway."""
+    best, clean = ((X - y[:, None]) ** 2).mean(axis=0).argmin(), hp.combine(X, y).forecast
+    for row, factor in product((0, 1, 2, 5, len(y) // 2), (10, -1, 0)):
+        spoiled_X, spoiled_y = X.copy(), y.copy()
+        spoiled_X[row, best] *= factor
+        spoiled_y[row] *= factor
+        runs = hp.combine(spoiled_X, y), hp.combine(X, spoiled_y)
+        yield [rmse(run.forecast[row:], y[row:]) / rmse(clean[row:], y[row:]) for run in runs]
+
+
 def on_real_data(folder):
     data = {name: real_series(folder, name) for name in (*SETS, *PANELS)}
     table = {name: ratios(series) for name, series in data.items()}
@@ -86,6 +98,12 @@ def on_real_data(folder):
             len(clean.flags),
         )
         show(name, figures, "{:12.4g}")
+
+    print("\nOne value times 10, -1 or 0: the worst of 15 cases")
+    show("", ("forecast", "outcome"), "{:>12}")
+    for name in SETS:
+        [(X, y, _)] = data[name]
+        show(name, np.max(list(mildly_spoiled_ratios(X, y)), axis=0))
     print()
 
 

@@ -172,6 +172,14 @@ def test_an_expert_that_stays_apart_comes_to_be_used():
     assert result.weights[20:, 0].all()
 
 
+@pytest.mark.parametrize("delay", [3, 6])
+def test_experts_that_follow_a_move_at_different_speeds_are_not_doubted(delay):
+    y = loads()[1]
+    y[150:] -= np.minimum(np.arange(150), 10) * 150
+    X = lagged_experts(y)[20:]
+    assert hp.combine(X, y[20:], delay=delay).weights.all()
+
+
 def test_a_combiner_saved_during_a_shift_carries_on_exactly(tmp_path):
     (X, y), combiner, forecasts = loads(), hp.Combiner(5), []
     y[20:30] += 1e6

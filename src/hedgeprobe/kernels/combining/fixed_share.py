@@ -1,5 +1,6 @@
 """Fixed share (Herbster and Warmuth, 1998): exponential weights, with a share spread evenly each round.
 
+The paper passes an expert's share to the others; here it goes to all, which only rescales the share.
 Unless a rate is given, it is sqrt(ln K / V) / 2, where V sums the losses' variance under the weights and
 fades by the same share. That choice is a heuristic.
 """

@@ -43,6 +43,7 @@ SUSPECTED, ABSURD, SHIFTED = 1, 2, 4
 _FIRST_FACTOR, _NEAR_COPY = 500.0, 1e-4
 _SPREAD_FACTORS, _MISS_FACTORS = (5.0, 150.0), (10.0, 400.0)
 _FIRST_DOUBT, _DOUBT_FACTORS = 12.0, (2.5, 6.0)
+_CLEAR_OF_THE_REST = 4.0
 # A doubted outcome or newcomer raises the yardstick by this factor, so that what recurs comes to be trusted.
 GROWTH = 1.5
 
@@ -87,8 +88,8 @@ def _nearest(row: Row, target: float) -> float:
 
 
 @step
-def _outliers_stand_apart(row: Row, floor: float, ceiling: float, reach: float) -> bool:
-    """False if most of the experts lie outside the limits and agree with each other: they foresee a jump."""
+def _outliers(row: Row, floor: float, ceiling: float) -> tuple[float, float]:
+    """The share of the forecasts that lie outside the limits, and their spread."""
     count, low, high = filled(0.0), filled(math.inf), filled(-math.inf)
     for at in range(0, len(row.values), LANES):
         values = load(row.values, at)
@@ -96,7 +97,7 @@ def _outliers_stand_apart(row: Row, floor: float, ceiling: float, reach: float) 
         count += outside
         low = smaller(if_positive(outside, values, math.inf), low)
         high = larger(if_positive(outside, values, -math.inf), high)
-    return 2 * total(count) <= row.n_awake or highest(high) - lowest(low) > reach
+    return total(count) / row.n_awake, highest(high) - lowest(low)
 
 
 @step(inline=True)
@@ -150,14 +151,17 @@ def forecast_limits(history: Floats, row: Row, outcome: float, absurd: bool) -> 
         return -LARGEST, LARGEST  # the series has moved, and the rule must learn who stayed behind
     else:
         floor, ceiling = math.inf, -math.inf
-    by_agreement = reach == 0 and row.n_awake > 2
+    # With no outcome to go by, the last one may be stale. Then a doubt needs the rest of the row to agree.
+    by_agreement = row.n_awake > 2 and (reach == 0 or not (absurd or known))
     target = outcome if known else history[LAST] if history[TRUSTED] else row.mean
     anchor = _nearest(row, row.mean if by_agreement else target)
     if by_agreement:  # the forecast nearest the mean is at the edge of those that agree
-        reach = _first_reach(factor, min(row.high - anchor, anchor - row.low), anchor)
+        rest = min(row.high - anchor, anchor - row.low)
+        reach = max(reach, _CLEAR_OF_THE_REST * rest) if reach else _first_reach(factor, rest, anchor)
     elif reach == 0 and known:
         reach = _first_reach(factor, abs(anchor - outcome), anchor)
     floor, ceiling = min(floor, anchor - reach), max(ceiling, anchor + reach)
-    if reach > 0 and floor < anchor < ceiling and _outliers_stand_apart(row, floor, ceiling, reach):
-        return floor, ceiling
-    return -LARGEST, LARGEST
+    share, spread = _outliers(row, floor, ceiling)
+    # Several experts may foresee a jump, so a mere doubt overrules only a few until the outcome is known.
+    apart = (share <= 1 / 2 or spread > reach) if absurd or known else share <= 1 / 3
+    return (floor, ceiling) if reach > 0 and floor < anchor < ceiling and apart else (-LARGEST, LARGEST)

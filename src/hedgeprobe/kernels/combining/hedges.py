@@ -1,7 +1,8 @@
 """The Hedge rules for experts that may sleep. Each rule's own `adapt` sets the rate, as on raw losses.
 
-The weights are shared among the experts that are awake, and a sleeping one is charged the learner's loss
-(Freund, Schapire, Singer and Warmuth, 1997). With everyone awake this is the papers' round exactly.
+The setting is the specialists' of Freund, Schapire, Singer and Warmuth (1997). The weights are shared among
+the experts that are awake, and here a sleeping one is charged the learner's loss. With everyone awake this is
+the papers' round exactly.
 """
 
 import math
