@@ -67,3 +67,8 @@ def test_a_bank_shows_its_weights_and_has_no_matrices(rig):
     assert "free run" in repr(rig.model)
     with pytest.raises(hp.InputError, match="fixed orders"):
         _ = rig.model.F
+
+
+def test_a_wide_model_has_a_short_repr():
+    u, y = np.random.default_rng(0).normal(size=(2, 300, 30))
+    assert len(repr(hp.identify(u, y, na=1, nb=1))) < 200

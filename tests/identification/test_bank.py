@@ -33,6 +33,7 @@ def test_a_curve_is_found_and_nothing_diverges_beyond_it(curved):
     [
         ("dead_time", 89),
         ("integrator", 90),
+        ("inverse_response", 70.5),
         ("oversampled", 92),
         ("light_damping", 93),
         ("bilinear", 95),
@@ -121,3 +122,30 @@ def test_the_measured_systems(real_data):
     assert (fits > np.array(best_peers) - 3).all()
     train, past, (u, y) = sets["tanks"]
     assert np.sqrt(np.mean((ours(train, past, u) - y) ** 2)) <= 0.45
+
+
+def test_a_drifting_sensor_does_not_pass_for_dynamics(rig):
+    gains, covered, truth = [], [], rig.respond(np.ones(60))
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        u = np.repeat(rng.uniform(-1, 1, 150), 4)
+        model = hp.identify(
+            u, rig.respond(u) + 0.5 * rng.normal(size=600) + 0.1 * rng.normal(size=600).cumsum()
+        )
+        band = model.step_response(60)
+        gains.append(model.gain.item())
+        covered.append((band.lower.ravel() <= truth) & (truth <= band.upper.ravel()))
+    assert_allclose(gains, 7.5, rtol=0.06)
+    assert np.mean(covered) > 0.88
+
+
+@pytest.mark.parametrize("orders", [{}, {"na": 1, "nb": 1}])
+def test_an_integrating_plant_says_so(orders):
+    rng = np.random.default_rng(0)
+    u = np.repeat(rng.uniform(-1, 1, 150), 4)
+    y = lfilter([0, -0.3], [1, -1], u) + 0.01 * rng.normal(size=600)
+    with pytest.warns(IdentificationWarning, match=r"y1 integrates.* by -0\.(6|59|60)\d* for u1"):
+        assert hp.identify(u, y, dt=0.5, **orders).gain == -np.inf
+    slow = hp.identify(u, lfilter([0, 0.01], [1, -0.99], u) + 1e-4 * rng.normal(size=600), **orders)
+    assert slow.gain == pytest.approx(1, rel=0.05)
+    assert not slow.notes

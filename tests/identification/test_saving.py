@@ -55,6 +55,7 @@ def test_arrays_of_the_wrong_shape_or_reach_never_get_to_a_kernel(curved, tmp_pa
         for name in ("taps", "columns")
         for shift in (-9, 9)
     ]
+    spoiled.append(("member 0", "noise", -sections["member 0"]["noise"]))
     for section, name, array in spoiled:
         with store.writing(path, "model") as file:
             for each, arrays in sections.items():

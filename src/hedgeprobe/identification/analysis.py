@@ -128,7 +128,25 @@ class Analysis:
 
     def gain(self) -> Floats:
         gains = responses.mean_of(self.linear, responses.frequency(self.linear, np.zeros(1)))[0].real
-        return np.where(self.unexcited, np.nan, gains * self.signals.gains)
+        gains = np.where(self.ramps != 0, np.copysign(np.inf, self.ramps), gains * self.signals.gains)
+        return np.where(self.unexcited, np.nan, gains)
+
+    @cached_property
+    def ramps(self) -> Floats:
+        """The lasting slope of each step response, per unit of time. It is 0 unless the path integrates."""
+        slopes = responses.ramp_slopes(self.linear) * self.signals.gains / self.dt
+        return np.where(self.unexcited, 0.0, slopes)
+
+    def notes(self) -> list[str]:
+        notes, unit = list(self.outcome.notes), "unit of time" if self.signals.dt else "sample"
+        for name, slopes in zip(self.signals.outputs, self.ramps, strict=True):
+            if len(sources := np.flatnonzero(slopes)):
+                rates = ", ".join(f"{slopes[k]:.3g} for {self.signals.inputs[k]}" for k in sources)
+                notes.append(
+                    f"Output {name} integrates, or settles too slowly for the record to show, so its gain is "
+                    f"given as infinite. After a unit step it moves, per {unit}, by {rates}."
+                )
+        return notes
 
     def dead_time(self) -> Floats:
         return np.where(

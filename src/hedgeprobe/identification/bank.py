@@ -19,7 +19,7 @@ from hedgeprobe.identification.regressors import arx
 from hedgeprobe.identification.residuals import held_out_from
 from hedgeprobe.identification.structure import dead_times, most_lags
 from hedgeprobe.identification.tracking import Tracker
-from hedgeprobe.identification.weighting import weigh
+from hedgeprobe.identification.weighting import favouring, weigh
 from hedgeprobe.kernels.jit import Floats, Ints
 
 Progress = Callable[[float, float], None]
@@ -36,6 +36,7 @@ def fit_bank(
     if len(record.log) < needed:
         raise too_short(record, needed, len(record.log))
     unexcited, notes = check_excitation(record)
+    notes += record.notes
     record, paths, aligner = _prepared(record, needed)
     delays, stages = paths.min(axis=0), 3 + record.n_outputs
     folds = Folds(record, min(record.deepest, 20 + delays.max(initial=0)))
@@ -126,8 +127,12 @@ def _weigh(
             if each is not None and output in candidate.member.columns
         }
         places, linear = list(entered), np.array([candidates[index].member.is_linear for index in entered])
-        weighings.append(weigh(np.hstack(list(entered.values())), folds.fold_of(folds.rows), linear))
-        weights.overall[places, output], weights.linear[places, output] = weighings[-1][:2]
+        table, fold_of = np.hstack(list(entered.values())), folds.fold_of(folds.rows)
+        weighing = weigh(table, fold_of, linear)
+        for place in np.flatnonzero([candidates[index].favoured for index in places]):
+            weighing = favouring(weighing, int(place), table[:, place], fold_of)
+        weighings.append(weighing)
+        weights.overall[places, output], weights.linear[places, output] = weighing[:2]
     return (
         weights,
         np.array([each.reach for each in weighings]),

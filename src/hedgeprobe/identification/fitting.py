@@ -48,7 +48,15 @@ class Request:
         return bank.rows_needed(n_outputs + n_inputs)
 
     def read(self, u: Any, y: Any, time: Any, dt: float | None) -> Record:
-        return read_record(u, y, time, dt, centred=self.intercept, scaled_outputs=self.link is IDENTITY)
+        return read_record(
+            u,
+            y,
+            time,
+            dt,
+            centred=self.intercept,
+            scaled_outputs=self.link is IDENTITY,
+            drops_glitches=not self.is_fixed,
+        )
 
     def fit(
         self, record: Record, progress: Callable[[float, float], None] | None = None

@@ -61,6 +61,7 @@ def fit_fixed(
             record, rows_needed(regressors), len(record.rows(regressors.depth)) + regressors.depth
         )
     unexcited, notes = check_excitation(record)
+    notes += record.notes
     aligner = None
     if link is not IDENTITY:
         link.targets(record.log[:, : record.n_outputs])

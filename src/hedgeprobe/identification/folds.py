@@ -34,6 +34,8 @@ class Candidate:
     free_run: Floats
     """Shape (held-out rows, the member's columns), with 0 where nothing was measured."""
     one_step: Floats | None = None
+    favoured: bool = False
+    """Whether it stands unless the held-out rows clearly prefer others."""
 
     @property
     def mean_square(self) -> Floats:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from hedgeprobe.identification import curves, families
+from hedgeprobe.identification.colour import COLOUR_LAGS, is_slow
 from hedgeprobe.identification.dynamics import radius, stabilised
 from hedgeprobe.identification.ensemble import padded
 from hedgeprobe.identification.equation_members import earlier, nonlinear_bounds
@@ -96,6 +97,28 @@ class FreeRunSearch:
             cautious = min(self.fits, key=lambda fit: fit.score(price) * fit.handicap)
             for fit in [self.fits[0], *(self.fits[1:2] if cautious is self.fits[0] else [cautious])]:
                 yield from self._validated(fit, fit.member, steps=8)
+            settled = min(self.fits, key=lambda fit: (fit.handicap, fit.bic))
+            slow = any(is_slow(np.concatenate(fit.trial.errors)) for fit in (cautious, settled))
+            if slow and self.fits[0].score(0) > EXACT:
+                yield from self._whitened(cautious)
+
+    def _whitened(self, cautious: Fit) -> Iterator[Candidate]:
+        """The best order on whitened errors (Box-Jenkins), so that slow noise is not taken for dynamics."""
+
+        def refitted(member: Member, whitener: Floats) -> Fit:
+            refinement = Refinement(member, self.folds, self.rows, whitener=whitener)
+            return Fit(refinement, refinement.improve(refinement.start(), MOST_STEPS))
+
+        fit, starts = cautious, [each.member for each in self.fits if each.member.n_feedback <= 4]
+        for members in ([cautious.member], starts or [cautious.member]):
+            plain = replace(fit.refinement, member=fit.member, whitener=None)
+            whitener = plain.colour(plain.start(fit.trial.starts), COLOUR_LAGS)[0]
+            fit = min(
+                (refitted(member, whitener) for member in members), key=lambda each: each.bic * each.handicap
+            )
+        fit = refitted(replace(fit.member, name=f"{fit.member.name}, whitened"), whitener)
+        for candidate in self._validated(fit, fit.member, steps=8, slack=np.inf):
+            yield replace(candidate, favoured=True)
 
     def _input_lags(self, order: int) -> list[tuple[Ints, int]]:
         """First lags and counts to try. A faint start makes a delay look long, so low orders try earlier."""
@@ -202,10 +225,10 @@ class FreeRunSearch:
         refinement = replace(fit.refinement, member=member)
         return Fit(refinement, refinement.improve(refinement.start(fit.trial.starts), steps, 5e-3))
 
-    def _validated(self, fit: Fit, start: Member, steps: int) -> Iterator[Candidate]:
+    def _validated(self, fit: Fit, start: Member, steps: int, slack: float = 3.0) -> Iterator[Candidate]:
         """Refit without each fold in turn. Gives up as soon as the member cannot earn weight."""
         errors: list[Floats] = []
-        allowed = 3 * (self.best + EXACT) * len(self.folds.rows)
+        allowed = slack * (self.best + EXACT) * len(self.folds.rows)
         for hidden in range(N_FOLDS):
             twin = replace(fit.refinement, member=start, hidden=hidden)
             if twin.count <= twin.size:

@@ -187,8 +187,8 @@ class Model:
 
     @property
     def notes(self) -> list[str]:
-        """What the record could not show, and whether the plant is unstable."""
-        return list(self._now.outcome.notes)
+        """What the record could not show, its glitches, and whether the plant integrates or is unstable."""
+        return self._now.notes()
 
     @property
     def held_out(self) -> HeldOut:
@@ -253,7 +253,7 @@ class Model:
 
     @property
     def gain(self) -> Floats:
-        """The settled change in each output for a unit change in each input."""
+        """The settled change in each output for a unit change in each input. Infinite if it integrates."""
         return self._now.gain()
 
     @property

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgeprobe.errors import InputError
+from hedgeprobe.identification.glitches import describe, find_glitches
 from hedgeprobe.identification.signals import MAX_SIGNALS, Signals, as_signal, names_of, numbered
 from hedgeprobe.kernels.jit import Floats, Ints
 from hedgeprobe.tables.arrays import as_floats, as_number, require_finite
@@ -28,6 +29,8 @@ class Record:
     """The first row of each unbroken stretch."""
     recordings: Ints
     """The first row of each recording."""
+    notes: tuple[str, ...] = ()
+    """The glitches that were found in it."""
 
     @property
     def n_outputs(self) -> int:
@@ -88,7 +91,7 @@ def too_short(record: Record, needed: int, usable: int) -> InputError:
 
 
 def read_record(
-    u: Any, y: Any, time: Any, dt: float | None, *, centred: bool, scaled_outputs: bool
+    u: Any, y: Any, time: Any, dt: float | None, *, centred: bool, scaled_outputs: bool, drops_glitches: bool
 ) -> Record:
     """`u`, `y` and `time` each hold one recording, or a list of them."""
     if y is None:
@@ -108,9 +111,19 @@ def read_record(
     )
 
     log = logs[0] if len(logs) == 1 else np.vstack(logs)
+    notes = []
+    # This comes first, since a sentinel such as 9.9e37 would leave the standardised values no digits.
+    for column, rows in find_glitches(log, len(outputs), starts[:-1]).items():
+        notes.append(
+            describe(raw.names[column], column < len(outputs), rows, log[rows, column], drops_glitches)
+        )
+        if drops_glitches:
+            log[rows, column] = np.nan
     centre, scale, span = _standardise_all(log, raw.names, centred, 0 if scaled_outputs else len(outputs))
     signals = Signals(outputs, inputs, centre, scale, span, dt)
-    return Record(signals, log, ~np.isnan(log[:, : len(outputs)]), starts[:-1], np.unique(firsts)[:-1])
+    return Record(
+        signals, log, ~np.isnan(log[:, : len(outputs)]), starts[:-1], np.unique(firsts)[:-1], tuple(notes)
+    )
 
 
 def check_names(outputs: list[str], inputs: list[str]) -> None:

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgeprobe.identification import curves
+from hedgeprobe.identification.colour import colour_of, whitened
 from hedgeprobe.identification.dynamics import stabilised
 from hedgeprobe.identification.evidence import cholesky, solve_upper
 from hedgeprobe.identification.folds import Folds
 from hedgeprobe.identification.member import Member
-from hedgeprobe.identification.residuals import colour_of
 from hedgeprobe.kernels.identification.output_error import differentiate
 from hedgeprobe.kernels.jit import Floats, Ints
 
@@ -63,6 +63,8 @@ class Refinement:
     """Whether the projection is fitted too."""
     stiffness: float = 1.0
     """The prior precision of each nonlinear term's effect on the output."""
+    whitener: Floats | None = None
+    """The polynomial that errors pass through before they are squared, if the noise is coloured."""
 
     def __post_init__(self) -> None:
         record, member = self.folds.record, self.member
@@ -142,10 +144,10 @@ class Refinement:
                 break
         return trial
 
-    def colour(self, trial: Trial) -> tuple[Floats, float]:
+    def colour(self, trial: Trial, most: int = 20) -> tuple[Floats, float]:
         """The polynomial that whitens the errors of the fitted rows, and the variance left."""
         counted = np.concatenate([window.counted for window in self.windows]) > 0
-        return colour_of(np.concatenate(trial.errors)[counted])
+        return colour_of(np.concatenate(trial.errors)[counted], most)
 
     def finish(self, trial: Trial) -> Member:
         """The member with its uncertainty, which allows for errors that are correlated in time."""
@@ -179,7 +181,8 @@ class Refinement:
             log[self._lags, self.column], log[self.depth :, self.column] = lags, np.nan
             member.fill(log, self.depth)
             logs.append(log)
-            errors.append((window.measured - member.measure(log[self.depth :, self.column])) * window.counted)
+            error = window.measured - member.measure(log[self.depth :, self.column])
+            errors.append(self._as_fitted(error, window))
         return Trial(member, starts, logs, errors)
 
     def _move(self, trial: Trial, change: Floats) -> Trial:
@@ -208,8 +211,14 @@ class Refinement:
             out = out[self.depth :]
             if member.curve is not None:
                 out = curves.chain(out, log[self.depth :, self.column], member.curve)
-            out[window.counted == 0] = 0.0
-            yield self._places[index], out, errors
+            yield self._places[index], self._as_fitted(out, window), errors
+
+    def _as_fitted(self, values: Floats, window: Window) -> Floats:
+        """Errors or their derivatives, with 0 on the rows that do not count. `values` may be changed."""
+        if self.whitener is not None:
+            return whitened(values, self.whitener, window.counted > 0)
+        values[window.counted == 0] = 0.0
+        return values
 
     def _normal_equations(self, trial: Trial) -> tuple[Floats, Floats]:
         total = self.size + trial.starts.size

@@ -27,20 +27,6 @@ def correlation(later: Floats, earlier: Floats, lags: range) -> Floats:
     return np.array([a[lag:] @ b[: len(b) - lag] for lag in lags]) / size
 
 
-def colour_of(errors: Floats, most: int = 20) -> tuple[Floats, float]:
-    """The polynomial that whitens `errors` (Burg's method, Akaike's criterion), and the variance left."""
-    polynomial, variance = np.ones(1), float(errors @ errors) / len(errors) + 1e-300
-    forward, backward, best = errors[1:], errors[:-1], (np.log(variance), polynomial, variance)
-    for order in range(1, min(most, len(errors) // 10) + 1):
-        reflection = -2 * (forward @ backward) / (forward @ forward + backward @ backward + 1e-300)
-        forward, backward = (forward + reflection * backward)[1:], (backward + reflection * forward)[:-1]
-        polynomial = np.r_[polynomial, 0] + reflection * np.r_[0, polynomial[::-1]]
-        variance *= max(1 - float(reflection) ** 2, 1e-12)
-        if (score := np.log(variance) + 2 * order / len(errors)) < best[0]:
-            best = (score, polynomial, variance)
-    return best[1], best[2]
-
-
 def check_residuals(held_out: HeldOut) -> ResidualChecks:
     from scipy.special import chdtrc
 

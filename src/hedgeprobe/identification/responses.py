@@ -147,6 +147,24 @@ def noise_spread(ensemble: Ensemble, steps: int) -> Floats:
     return mean_of(ensemble, spread)
 
 
+def ramp_slopes(ensemble: Ensemble) -> Floats:
+    """The slope of each step response that still climbs steadily after the record's length, else 0."""
+    members = [ensemble.runners[member] for member, _ in ensemble.weighted(ensemble.simulation.overall)]
+    half = int(min(max(member.count for member in members), LONGEST_RESPONSE)) // 2 + 1
+    none = np.zeros((ensemble.n_outputs, ensemble.span.shape[1] - ensemble.n_outputs))
+    if not none.size or not -1 < (max(map(dynamics.radius, members)) - 1) * half < 5:
+        return none
+    response = pulse(ensemble, 2 * half)
+
+    def slopes(member: Member) -> Floats:
+        return response(member).reshape(2, half, len(member.columns), -1).mean(axis=1)
+
+    early, late = mean = mean_of(ensemble, slopes)
+    doubt = deviation_of(ensemble, slopes, mean, directions=12)[0]
+    steady = (late * np.sign(early) > 0.5 * np.abs(early)) & (np.abs(early) > 3 * doubt)
+    return np.where(steady, early, none)
+
+
 def settling_steps(ensemble: Ensemble) -> int:
     """A length that shows the step response out, or enough of one that never settles."""
     members = [ensemble.runners[member] for member, _ in ensemble.weighted(ensemble.simulation.overall)]

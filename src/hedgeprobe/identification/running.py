@@ -9,6 +9,7 @@ from hedgeprobe.errors import InputError
 from hedgeprobe.identification import responses
 from hedgeprobe.identification.dynamics import shift_for
 from hedgeprobe.identification.ensemble import Ensemble, padded
+from hedgeprobe.identification.glitches import without_glitches
 from hedgeprobe.identification.member import SETTLING_ROWS, Member
 from hedgeprobe.identification.outcome import Outcome
 from hedgeprobe.identification.records import hold_missing
@@ -40,6 +41,7 @@ def with_past(outcome: Outcome, ensemble: Ensemble, log: Floats, past: Any) -> t
         raise InputError("past must be a pair (u, y): the measured rows just before these.")
     depth, n_outputs = ensemble.depth, ensemble.n_outputs
     before = log[:0] if past is None else outcome.signals.log(*past)[-depth - SETTLING_ROWS :]
+    before = before if outcome.fixed else without_glitches(before, n_outputs)
     seen = np.flatnonzero(~np.isnan(before[:, :n_outputs]).all(axis=1))
     if len(before) and not len(seen):
         raise InputError(f"The last {len(before)} rows of past hold no measured output.")

@@ -151,6 +151,8 @@ def restore(file: store.StateFile, link: Any, features: Any) -> State:
         _get_member(_Section(file, f"member {index}"), name, signals, own_link, features)
         for index, name in enumerate(names)
     ]
+    if settings["fixed"] and len({(each.coefficients.shape, each.output_error) for each in members}) > 1:
+        raise file.damaged("its members differ, though its orders are fixed")
     stored = _Section(file, "record")
     aligner = (
         _get_member(_Section(file, "aligner"), "", signals, own_link, features) if "aligner" in file else None
@@ -220,6 +222,7 @@ def _get_member(stored: _Section, name: str, signals: Signals, link: Link, funct
     stored.require(taps[: member.n_feedback].tolist() == own and (order or not output_error), "taps")
     stored.require(output_error or columns.tolist() == list(range(n_outputs)), "columns")
     stored.require(member.factor.diagonal().all() and member.memory > 0 and member.count >= 0, "posterior")
+    stored.require((member.noise.diagonal() >= 0).all(), "noise")
     stored.require(
         member.curve is None or (member.curve.shape[1] > 1 and (np.diff(member.curve[0]) > 0).all()), "curve"
     )

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgeprobe.identification.ensemble import Ensemble, Weights, padded
+from hedgeprobe.identification.glitches import without_glitches
 from hedgeprobe.identification.member import SETTLING_ROWS, Member
 from hedgeprobe.identification.records import Record, hold_missing
 from hedgeprobe.kernels.jit import Floats, Ints
@@ -87,8 +88,10 @@ class Tracker:
             ensemble = self.ensemble
             used = np.flatnonzero(np.hstack([*ensemble.simulation, *ensemble.prediction]).any(axis=1))
             members = [ensemble.members[index] for index in used]
-            if self.pending and self._teaches(log := self._log()):
-                members = [self._taught(member, log) for member in members]
+            if self.pending:
+                log, rows = self._lesson()
+                if self._teaches(log):
+                    members = [_taught(member, log, rows) for member in members]
             simulation, prediction = (
                 Weights(*(part[used] for part in both)) for both in (ensemble.simulation, ensemble.prediction)
             )
@@ -107,10 +110,12 @@ class Tracker:
     def _first(self) -> int:
         return len(self.recent) - BLOCK
 
-    def _log(self) -> Floats:
-        """The rows so far. A bank's long lags need the gaps bridged; fixed orders pass over them."""
+    def _lesson(self) -> tuple[Floats, Ints]:
+        """The rows so far, and the block's complete ones. A bank bridges gaps and glitches."""
         log = self.recent[: self._first + self.pending]
-        return log if self.fixed else self._bridged(log)
+        log = log if self.fixed else without_glitches(log, self.ensemble.n_outputs)
+        rows = self._first + np.flatnonzero(~np.isnan(log[self._first :]).any(axis=1))
+        return log if self.fixed else self._bridged(log), rows
 
     def _bridged(self, log: Floats) -> Floats:
         if np.isnan(log).any():
@@ -119,9 +124,6 @@ class Tracker:
             hold_missing(log[:depth], np.zeros(log.shape[1]))
             self.ensemble.members[-1].fill(log, depth)
         return log
-
-    def _complete_rows(self) -> Ints:
-        return self._first + np.flatnonzero(~np.isnan(self.recent[self._first :][: self.pending]).any(axis=1))
 
     def _teaches(self, log: Floats) -> bool:
         """Whether an input has just moved, or the outputs still answer one that did.
@@ -139,15 +141,12 @@ class Tracker:
             (_range(log) > least)[n_outputs:].any() and (_range(log[self._first :, :n_outputs]) > swing).any()
         )
 
-    def _taught(self, member: Member, log: Floats) -> Member:
-        return member if member.output_error else member.learned(log, self._complete_rows())
-
     def _finish_block(self) -> None:
-        log, rows = self._log(), self._complete_rows()
+        log, rows = self._lesson()
         if len(rows) and self._teaches(log):
             self._judge(self._bridged(log), rows)
             self.ensemble = replace(
-                self.ensemble, members=[self._taught(member, log) for member in self.ensemble.members]
+                self.ensemble, members=[_taught(member, log, rows) for member in self.ensemble.members]
             )
             self.moved |= (_range(log[self._first :]) > 0)[self.ensemble.n_outputs :]
         self.recent[:-BLOCK], self.pending = self.recent[BLOCK:], 0
@@ -204,6 +203,10 @@ class Tracker:
         gains = np.minimum(count / 2 * ratios.sum(axis=0) - 1, 0.6 * DRIFT_EVIDENCE)
         self.evidence = np.clip(self.evidence + gains, 0, DRIFT_EVIDENCE)
         self.patience = 0 if self.evidence.max() == DRIFT_EVIDENCE else max(self.patience - count, 0)
+
+
+def _taught(member: Member, log: Floats, rows: Ints) -> Member:
+    return member if member.output_error else member.learned(log, rows)
 
 
 def _range(log: Floats) -> Floats:

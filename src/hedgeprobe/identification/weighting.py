@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgeprobe.identification.colour import COLOUR_LAGS, colour_of, whitened
 from hedgeprobe.identification.ensemble import limited
 from hedgeprobe.kernels.identification.mixing import hedge_weights
 from hedgeprobe.kernels.jit import Floats, Ints
@@ -20,6 +21,9 @@ ROUNDS = 200
 STRETCHES = 3
 # Nonlinear members get their weights in part, then in full, as their gain passes these standard errors.
 SOME_EVIDENCE, FULL_EVIDENCE = 1.0, 2.5
+# A mix overrules the member fitted to whitened errors if it gains this much in twice the log likelihood of
+# such errors, or earns this much trust on plain ones.
+CLEAR_DEVIANCE, CLEAR_TRUST = 10.0, 2 / 3
 
 
 def shares(products: Floats, allowed: NDArray[np.bool_]) -> Floats:
@@ -51,8 +55,7 @@ class Weighing(NamedTuple):
 
 def weigh(errors: Floats, fold_of: Ints, linear: NDArray[np.bool_]) -> Weighing:
     """`errors` has a row for each held-out row and a column for each member."""
-    folds = [np.flatnonzero(fold_of == fold) for fold in np.unique(fold_of)]
-    stretches = [part for rows in folds for part in np.array_split(rows, STRETCHES)]
+    folds, stretches = _partition(fold_of)
     restricted = shares(_products(errors, stretches), linear)
     base = errors @ restricted
     reach = float(np.abs(base).max())
@@ -69,6 +72,30 @@ def weigh(errors: Floats, fold_of: Ints, linear: NDArray[np.bool_]) -> Weighing:
     trust = _trust(np.array([[mix[rows] @ mix[rows] for mix in (plain, rich)] for rows in stretches]))
     overall = _trimmed(restricted + trust * (shares(products, everyone) - restricted))
     return Weighing(overall, restricted, reach, plain + trust * (rich - plain))
+
+
+def favouring(weighing: Weighing, favourite: int, errors: Floats, fold_of: Ints) -> Weighing:
+    """All weight on one linear member, unless the mix clearly beats its held-out `errors`.
+
+    Slow noise leaves few independent errors, so the mix may have won by luck, or by following the noise.
+    """
+    both = np.column_stack([errors, weighing.errors])
+    white = whitened(both, colour_of(errors, COLOUR_LAGS)[0], np.r_[True, np.diff(fold_of) == 0])
+    # A mix that merely tracks a drifting level has not learned the plant any better.
+    stretches = [rows for rows in _partition(fold_of)[1] if len(rows)]
+    squares, left = (np.array([each[rows].var(axis=0) for rows in stretches]) for each in (both, white))
+    deviance = -len(errors) * np.diff(np.log(left.sum(axis=0) + 1e-300))[0]
+    if deviance > CLEAR_DEVIANCE or _trust(squares) > CLEAR_TRUST:
+        return weighing
+    # Even a small share for a member that integrates the drift would ruin the gain.
+    alone = np.eye(len(weighing.overall))[favourite]
+    return Weighing(alone, alone, weighing.reach, errors)
+
+
+def _partition(fold_of: Ints) -> tuple[list[Ints], list[Ints]]:
+    """The rows of each fold, and of each stretch."""
+    folds = [np.flatnonzero(fold_of == fold) for fold in np.unique(fold_of)]
+    return folds, [part for rows in folds for part in np.array_split(rows, STRETCHES)]
 
 
 def _products(errors: Floats, stretches: list[Ints]) -> Floats:
