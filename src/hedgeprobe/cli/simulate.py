@@ -41,7 +41,7 @@ def simulate(
     import polars as pl
 
     from hedgeprobe.identification import Model
-    from hedgeprobe.identification.residuals import fit_percent
+    from hedgeprobe.identification.fitting.residuals import fit_percent
     from hedgeprobe.loading import load
     from hedgeprobe.tables.writing import check_output, write_table
 

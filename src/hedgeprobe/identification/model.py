@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from hedgeprobe.errors import InputError
-from hedgeprobe.identification import responses, running
-from hedgeprobe.identification.analysis import Analysis
-from hedgeprobe.identification.ensemble import Weights
-from hedgeprobe.identification.fitting import Request, warn
+from hedgeprobe.identification.analysis import responses, running
+from hedgeprobe.identification.analysis.plant import Analysis
+from hedgeprobe.identification.fitting.opening import Opening
+from hedgeprobe.identification.fitting.outcome import Outcome
+from hedgeprobe.identification.fitting.request import Request, warn
+from hedgeprobe.identification.fitting.residuals import check_residuals
 from hedgeprobe.identification.links import IDENTITY, as_link
-from hedgeprobe.identification.opening import Opening
-from hedgeprobe.identification.outcome import Outcome
-from hedgeprobe.identification.residuals import check_residuals
+from hedgeprobe.identification.mixing.ensemble import Weights
+from hedgeprobe.identification.mixing.tracking import Tracker
+from hedgeprobe.identification.records.signals import MAX_SIGNALS, Signals
 from hedgeprobe.identification.results import (
     Band,
     FrequencyResponse,
@@ -24,8 +26,6 @@ from hedgeprobe.identification.results import (
     ResidualChecks,
     Response,
 )
-from hedgeprobe.identification.signals import MAX_SIGNALS, Signals
-from hedgeprobe.identification.tracking import Tracker
 from hedgeprobe.kernels.jit import Floats
 from hedgeprobe.tables.arrays import as_count
 

@@ -8,19 +8,19 @@ import numpy as np
 
 from hedgeprobe import store
 from hedgeprobe.errors import InputError
-from hedgeprobe.identification.ensemble import Ensemble, Weights
-from hedgeprobe.identification.features import FeatureMap
-from hedgeprobe.identification.fitting import Request
-from hedgeprobe.identification.fixed import MAX_LAG, MAX_REGRESSORS
+from hedgeprobe.identification.fitting.fixed import MAX_LAG, MAX_REGRESSORS
+from hedgeprobe.identification.fitting.opening import Opening
+from hedgeprobe.identification.fitting.outcome import Outcome
+from hedgeprobe.identification.fitting.request import Request
 from hedgeprobe.identification.links import LINKS, Link, as_link
-from hedgeprobe.identification.member import SETTLING_ROWS, Member
-from hedgeprobe.identification.opening import Opening
-from hedgeprobe.identification.outcome import Outcome
-from hedgeprobe.identification.records import check_names
-from hedgeprobe.identification.regressors import Regressors
+from hedgeprobe.identification.members.features import FeatureMap
+from hedgeprobe.identification.members.member import SETTLING_ROWS, Member
+from hedgeprobe.identification.members.regressors import Regressors
+from hedgeprobe.identification.mixing.ensemble import Ensemble, Weights
+from hedgeprobe.identification.mixing.tracking import BLOCK, Tracker
+from hedgeprobe.identification.records.record import check_names
+from hedgeprobe.identification.records.signals import Signals
 from hedgeprobe.identification.results import HeldOut
-from hedgeprobe.identification.signals import Signals
-from hedgeprobe.identification.tracking import BLOCK, Tracker
 from hedgeprobe.tables.arrays import as_number
 
 State = Opening | tuple[Outcome, Tracker]

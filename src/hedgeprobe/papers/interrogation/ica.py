@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import ortho_group
 
-from hedgeprobe.identification.ica import amari_distance, separate_sources
+from hedgeprobe.identification.noise.ica import amari_distance, separate_sources
 from hedgeprobe.kernels.jit import Floats
 from hedgeprobe.papers.charts import Chart, Panel
 from hedgeprobe.papers.claims import Claim, alike, below, named

@@ -1,0 +1,1 @@
+"""What a fit says: runs on new data, responses, and state-space forms."""

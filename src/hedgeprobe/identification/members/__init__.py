@@ -1,0 +1,1 @@
+"""One model of a log: its regressors, its posterior and its dynamics."""

@@ -1,0 +1,1 @@
+"""Members run together, and their weights: from held-out errors, and online."""

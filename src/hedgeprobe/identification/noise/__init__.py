@@ -1,0 +1,1 @@
+"""The noise that drove a system, and its independent sources."""

@@ -1,0 +1,1 @@
+"""Callers' data as one standardised log, and what is amiss with it."""

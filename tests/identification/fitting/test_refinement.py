@@ -1,0 +1,46 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from hedgeprobe.identification.fitting.bank.refinement import Refinement
+from hedgeprobe.identification.fitting.folds import Folds
+from hedgeprobe.identification.fitting.request import Request
+from hedgeprobe.identification.members import families
+from hedgeprobe.identification.members.evidence import Moments
+from hedgeprobe.identification.members.regressors import arx
+from hedgeprobe.posterior import Posterior
+
+
+def regression_of(record, regressors):
+    return Moments.gather(regressors, record.log, 1, [record.rows(regressors.depth)]).pooled()
+
+
+def test_sums_of_squares_give_the_posterior(rig):
+    record, regressors = Request().read(*rig.log(300, 0), None, None), arx(1, 1, 6, 6, 1)
+    regression, rows = regression_of(record, regressors), record.rows(6)
+    prior = regression.decaying_prior(1)
+    member, posterior = regression.member("", prior), Posterior(regressors.size, prior_precision=prior)
+    posterior.run(regressors.matrix(record.log, rows), record.log[rows, 0])
+    assert_allclose(member.coefficients, posterior.mean, atol=1e-9)
+    assert_allclose(member.factor.T @ member.factor, posterior.precision, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("family", ["cubic", "network", "curve"])
+def test_derivatives_match_finite_differences(rig, family):
+    record, linear = Request().read(*rig.log(120, 0), None, None), arx(1, 1, 2, 2, 1)
+    tapped = linear.matrix(record.log, record.rows(2))[:, :-1]
+    regressors = {
+        "cubic": families.polynomial(linear, tapped, 3, 30),
+        "network": families.network(linear, tapped, 3),
+    }.get(family, linear)
+    regression = regression_of(record, regressors)
+    member = replace(regression.member("", np.eye(regressors.size)), output_error=True)
+    if family == "curve":
+        member = replace(member, curve=np.array([np.linspace(-1, 1, 5), [-2, -1, 0.5, 1, 3]]))
+    refinement = Refinement(member, Folds(record, 5), 1000, hidden=2, moves_units=family == "network")
+    trial = refinement.start()
+    [(places, derivatives, errors)] = refinement._derivatives(trial)
+    for column, change in zip(derivatives.T, 1e-7 * np.eye(len(places))[places], strict=True):
+        assert_allclose((errors - refinement._move(trial, change).errors[0]) / 1e-7, column, atol=1e-3)
