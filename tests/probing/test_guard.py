@@ -5,9 +5,11 @@ import pytest
 from scipy import stats
 
 import hedgeprobe as hp
-from benchmarks.probe_plants import FIVE, AwkwardRig, binary
+from benchmarks.probe_plants import FIVE, AwkwardRig, TwoByTwo, binary
 from hedgeprobe.probing import OutputLimitError
+from hedgeprobe.probing.guard import Guard
 from hedgeprobe.probing.outlook import student_quantile
+from hedgeprobe.probing.search import Problem
 
 
 def probe(step, steps, limits, **options):
@@ -25,16 +27,69 @@ def probe(step, steps, limits, **options):
         (replace(FIVE["slow"], delay=15), {}),
         (replace(FIVE["two-modes"], deviation=0, sensor_noise=0.05), {}),
         (FIVE["second-order"], {"strategy": "binary"}),
-        (FIVE["damped"], {"strategy": "d-optimal"}),
+        (FIVE["damped"], {"strategy": "d-optimal", "na": 2, "nb": 2}),
     ],
 )
 @pytest.mark.parametrize(("gain", "quieter"), [(1, 1), (100, 5)])
 def test_outputs_stay_inside_and_come_near_their_limits(plant, options, gain, quieter):
     plant = replace(plant, deviation=plant.deviation / quieter, sensor_noise=plant.sensor_noise / quieter)
-    step = plant.start(400, 1)
-    _, y = probe(lambda u: 20 + step(gain * u), 400, (18.5, 22), **options)
+    step = plant.start(450, 1)
+    _, y = probe(lambda u: 20 + step(gain * u), 450, (18.5, 22), **options)
     assert np.sum((y < 18.5) | (y > 22)) <= 1
     assert abs(y - 20).max() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("name", "limit", "delay", "gain"),
+    [("second-order", 1.1, 40, 10), ("resonant", 2.8, 60, 10), ("slow", 2.7, 62, 30), ("damped", 1.5, 60, 2)],
+)
+def test_the_default_opening_waits_out_a_long_dead_time(name, limit, delay, gain):
+    step = replace(FIVE[name], delay=delay).start(500, 0)
+    _, y = probe(lambda u: step(gain * u), 500, (-limit, limit))
+    assert 0.5 * limit < abs(y).max() < limit
+
+
+def test_a_quick_answer_from_one_output_does_not_hurry_a_late_one():
+    quick, late = FIVE["damped"].start(400, 0), replace(FIVE["second-order"], delay=55).start(400, 1)
+    experiment = hp.Experiment(2, [(-1, 1)], output_limits=[(-200, 200), (-1.5, 1.5)])
+    experiment.run(lambda u: [quick(100 * u[0]), late(10 * u[0])], 390)
+    assert 0.5 < np.nanmax(abs(experiment.log.y[:, 1])) < 1.5
+
+
+def test_inputs_grow_quickly_once_answered_and_slowly_until_then():
+    step, noise = FIVE["damped"].start(200, 0), iter(FIVE["damped"].disturbance(200, 0))
+    answered, _ = probe(lambda u: step(100 * u), 200, (-1000, 1000))
+    unanswered, _ = probe(lambda u: next(noise), 200, (-1, 1))
+    assert abs(answered[:140]).max() == 1
+    assert abs(unanswered).max() < 0.05
+
+
+def test_a_spike_is_a_sample_outside_but_leaves_the_rig_inside():
+    step, spikes = FIVE["resonant"].start(400, 0), iter(1e3 * (np.arange(400) == 300))
+    u, y = probe(lambda u: step(u) + next(spikes), 400, (-2.5, 2.5))
+    assert np.flatnonzero(abs(y) > 2.5).tolist() == [300]
+    assert abs(u[302:305]).max() < 0.75 < abs(u[320:]).max()  # halved, and then free again
+
+
+def test_a_spike_in_the_first_measurement_does_not_stall_the_opening():
+    step, spikes = FIVE["damped"].start(300, 0), iter(np.eye(1, 300)[0] * 1.9)
+    u, _ = probe(lambda u: step(u) + next(spikes), 300, (-2, 2))
+    assert abs(u).max() > 0.3
+
+
+def test_planning_and_steering_back_never_share_a_step(monkeypatch):
+    experiment = hp.Experiment(2, [(-1, 1)] * 2, output_limits=[(-3, 3)] * 2, max_step=0.5, opening=20)
+    planned, steered = set(), set()
+
+    def noting(method, steps):
+        return lambda *arguments: steps.add(experiment.n_steps) or method(*arguments)
+
+    monkeypatch.setattr(Problem, "solve", noting(Problem.solve, planned))
+    monkeypatch.setattr(Guard, "_steer_back", noting(Guard._steer_back, steered))
+    experiment.run(TwoByTwo(*list(FIVE.values())[1:]).start(1010, 0), 1000)
+    assert len(planned) > 30
+    assert any(step % 8 == 0 for step in steered)
+    assert not planned & steered
 
 
 def test_awkward_rigs_rarely_pass_their_limits():

@@ -41,7 +41,7 @@ def probe(
         float | None, _option("P", "The chance per sample of passing them. Default: 0.001.")
     ] = None,
     opening: Annotated[
-        int | None, _option("N", "Steps to grow to full inputs under them. Default: 100.")
+        int | None, _option("N", "Slowness of the start under them: over 1.5 dead times. Default: 100.")
     ] = None,
     accuracy: Annotated[float | None, _option("X", "Stop at this relative error, such as 0.05.")] = None,
     dt: Annotated[float | None, _option("SECONDS", "The sample time, to which a rig is paced.")] = None,

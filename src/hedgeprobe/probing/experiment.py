@@ -47,7 +47,8 @@ class Experiment:
         `rest`, which defaults to the allowed input nearest zero.
     output_limits: (low, high) for each output, with None for an open side. Under the experiment's model, a
         sample falls outside them with probability at most `risk`. The plant must be stable and at rest
-        inside them. Inputs grow from almost nothing over at least `opening` steps, which is a heuristic.
+        inside them. Inputs grow from almost nothing, which is a heuristic. Until the outputs answer, each
+        rise waits two thirds of `opening` steps, so keep it above 1.5 times the dead time.
     accuracy: `done` turns true when `error` falls to this.
     label: a name for the rig, so that a state is not resumed on another.
     past: an earlier log to start from, as (u, y), a list of such pairs or another experiment's `log`.

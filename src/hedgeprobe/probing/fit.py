@@ -1,7 +1,7 @@
 """One output's current linear model, and what follows from it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from hedgeprobe.kernels.probing.regression import INPUTS, OUTPUT, propagate, sim
 MEMORY = 64  # the longest lag
 RESPONSE_STEPS = 400
 _LARGEST_POLE = 0.999
+_SURE = 25.0  # chi-squared, for one lag
 
 
 class Response(NamedTuple):
@@ -42,6 +43,7 @@ class Fit:
     variance: float
     dof: float
     n_inputs: int
+    _echo: Floats = field(init=False, default_factory=lambda: np.empty((0, 1)))
 
     @cached_property
     def inputs(self) -> list[int]:
@@ -52,6 +54,16 @@ class Fit:
     def dead_time(self) -> int:
         """The steps that the slowest of those inputs takes to show."""
         return max(int(self.terms[self.terms[:, 0] == INPUTS + j, 1].min()) for j in self.inputs)
+
+    def answer(self, j: int) -> int | None:
+        """The lag at which input j acts most, or None while luck could explain its effect."""
+        own = np.flatnonzero(self.terms[:, 0] == INPUTS + j)
+        if not len(own):
+            return None
+        gains, covariance = self.coefficients[own], self.covariance[np.ix_(own, own)]
+        evidence = gains @ np.linalg.lstsq(covariance, gains)[0] if np.isfinite(covariance).all() else 0.0
+        is_sure = evidence > _SURE * math.sqrt(len(own))
+        return int(self.terms[own[abs(gains).argmax()], 1]) if is_sure else None
 
     def forecast(self, past: Floats, inputs: Floats) -> tuple[Floats, Floats]:
         """The outputs under these future inputs, (n_inputs, steps), and the regressors along the way."""
@@ -68,10 +80,15 @@ class Fit:
 
     def echo(self, steps: int) -> Floats:
         """How one unit of noise in the equation shows in the outputs that follow."""
-        echo = np.zeros((steps, 1))
-        echo[0] = 1.0
-        propagate(self.terms, self.coefficients, echo)
-        return echo[:, 0]
+        if len(self._echo) < steps:
+            self._echo = np.eye(steps, 1)
+            propagate(self.terms, self.coefficients, self._echo)
+        return self._echo[:steps, 0]
+
+    @property
+    def noise(self) -> float:
+        """The output's standard deviation at rest."""
+        return float(np.sqrt(self.variance) * np.linalg.norm(self.stable.echo(MEMORY)))
 
     @cached_property
     def stable(self) -> "Fit":

@@ -69,14 +69,13 @@ class OneStep:
         self.posterior = Posterior(size, n_outputs, options.prior_precision, noise=noise)
         self.leverage = math.nan
         self._state = self.posterior.state
-        self._settings = {rule: (rule, self._solver, sum(self._lags) - count) for rule in SCHEDULES[name]}
+        self._settings = {
+            rule: np.array([rule, self._solver, sum(self._lags) - count]) for rule in SCHEDULES[name]
+        }
         self._x = np.ones(size)
         self._row = new_row(self._state)
-        self._work = (
-            np.zeros((count + 1, len(self._row))),
-            np.zeros((2, count + 1, count + 1)),
-            np.zeros((4, count + 1)),
-        )
+        self._vectors = np.zeros((count + 1, len(self._row)))
+        self._forms, self._point = np.zeros((2, count + 1, count + 1)), np.zeros((4, count + 1))
 
     @property
     def residual(self) -> Floats:
@@ -94,23 +93,26 @@ class OneStep:
 
     def observe(self, u: Floats, y: Floats) -> None:
         target = y if self.link is IDENTITY else self.link.targets(y)
-        self.leverage = greedy.learn(self._state, self._row, self._x, self._lags, u, y, target)
+        outputs, inputs = self._lags
+        self.leverage = greedy.learn(self._state, self._row, self._x, outputs, inputs, u, y, target)
 
     def propose(self, box: Floats, step: int) -> Floats:
         rule = self._early if step < self._tau else self._late
+        if rule < 0:
+            return self._baseline(rule, box)
+        is_exact = self._solver == greedy.ENUMERATE or rule == NOISE
+        u = np.empty(self._n_inputs) if is_exact else self._random.random(self._n_inputs)
+        x = np.nan_to_num(self._x) if math.isnan(self.leverage) else self._x
+        greedy.choose(self._state, x, self._settings[rule], self._vectors, self._forms, self._point, box, u)
+        return u
+
+    def _baseline(self, rule: int, box: Floats) -> Floats:
         if rule == ZERO:
             return box[REST].copy()
-        if rule == NOISE or (rule >= 0 and self._solver == greedy.ENUMERATE):
-            u = np.empty(self._n_inputs)
-        else:
-            u = self._random.random(self._n_inputs)
+        shares = self._random.random(self._n_inputs)
         if rule == BINARY:
-            return np.where(u < 0.5, box[LOW], box[HIGH])
-        if rule == UNIFORM:
-            return box[LOW] + u * (box[HIGH] - box[LOW])
-        x = np.nan_to_num(self._x) if math.isnan(self.leverage) else self._x
-        greedy.choose(self._state, x, self._settings[rule], self._work, box, u)
-        return u
+            return np.where(shares < 0.5, box[LOW], box[HIGH])
+        return box[LOW] + shares * (box[HIGH] - box[LOW])
 
 
 def _solver(name: str, rule: int, n_inputs: int) -> int:

@@ -10,13 +10,15 @@ from hedgeprobe.probing.fit import MEMORY, Fit
 from hedgeprobe.probing.surrogate import Surrogate
 
 _RECENT, _LATEST, _REHEARSED = 24, 6, 96
+_FEW_TERMS, _MANY_TERMS = 6, 12
 
 
 class Outlook:
     """A band around the forecast: Student's t on the noise, plus the model's uncertainty to first order.
 
     Three checks on the recent past guard against a wrong model. Large one-step errors raise the noise, a
-    sudden run of them on one side shifts the forecast, and a poor free run widens the band.
+    sudden run of them on one side shifts the forecast, and a poor free run widens the band. It also widens
+    with the forecast's swing, to allow for bias.
     """
 
     def __init__(self, surrogate: Surrogate, i: int, fit: Fit, limits: Floats, normal: float, steps: int):
@@ -34,6 +36,7 @@ class Outlook:
         self.fits_but_for_a_load = bool(((errors[-_LATEST:] - bias) ** 2).sum() < 4 * _LATEST * fit.variance)
         self.is_loaded = bool(bias**2 * _LATEST > 12 * fit.variance)
         self._shift = self.is_loaded * bias * echo[:steps].cumsum()
+        self._bias = _bias(surrogate.fit(i) or fit)
         self._deviations = student_quantile(normal, fit.dof) * self._surprise(surrogate.past(i, _REHEARSED))
 
     def _surprise(self, signals: Floats) -> float:
@@ -54,13 +57,14 @@ class Outlook:
         doubt = abs(np.vecdot(derivatives @ fit.covariance, derivatives))
         outputs = outputs + self._shift
         band = self._deviations * np.sqrt(self._noise + doubt)
+        band += self._bias * np.maximum.accumulate(abs(outputs - self._past[OUTPUT, -1]))
         return np.maximum(self._lowest - outputs, outputs - self._highest) + band
 
     def harm(self, inputs: Floats) -> float:
         """The summed squares by which the forecast, with only the usual noise, passes the limits."""
         outputs = self.fit.stable.forecast(self._past, inputs)[0] + self._shift
         excess = np.maximum(self._lowest - outputs, outputs - self._highest) + self._usual_band
-        return float((np.maximum(excess, 0) ** 2).sum() / self.fit.variance)
+        return float(np.maximum(excess, 0) @ excess / self.fit.variance)
 
     def room(self, inputs: Floats) -> Floats:
         """How far the output could fall and rise at each step, with a typical allowance for the model."""
@@ -68,6 +72,15 @@ class Outlook:
         outputs = self.fit.stable.forecast(self._past, inputs)[0] + self._shift[:steps]
         band = self._deviations * np.sqrt(self._noise[:steps] * (1 + len(self.fit.terms) / self.fit.dof))
         return np.array([outputs - self._lowest, self._highest - outputs]) - band
+
+
+def _bias(fit: Fit) -> float:
+    """The share of a swing that the model may miss.
+
+    A model that needs many lags, as under sensor noise, is part of a longer one whose rest it cannot see yet.
+    """
+    length = min((len(fit.terms) - _FEW_TERMS) / (_MANY_TERMS - _FEW_TERMS), 1)
+    return 2 * length * min(fit.response.relative_error, 0.25) if length > 0 and fit.inputs else 0.0
 
 
 def student_quantile(normal: float, dof: float) -> float:

@@ -60,6 +60,8 @@ class Planner:
         fits = self._useful_fits()
         if not fits or (self._guard and step < _WARY and not self._guard.is_firm):
             return self._random_plan(self._reach, longest, between=0.2) if step % _EXPLORING == 0 else plan
+        if self._guard and self._guard.may_steer():
+            return plan  # the last plan carries on, since one step has no time for both
 
         reach, previous = self._reach, self._surrogate.past(0)[INPUTS:, -1].copy()
         outputs = list(fits)[step // _REPLAN % len(fits) :: 4]

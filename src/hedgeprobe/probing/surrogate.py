@@ -22,6 +22,7 @@ from hedgeprobe.kernels.probing.regression import (
 )
 from hedgeprobe.probing.fit import MEMORY, Fit
 from hedgeprobe.probing.limits import InputLimits
+from hedgeprobe.probing.spikes import SpikeFilter
 
 MAX_OUTPUTS = 200
 OUTPUT_LAGS = 16
@@ -52,6 +53,7 @@ class Surrogate:
         self._signals = np.ones((n_outputs, INPUTS + self.n_inputs, 2 * _KEPT))
         self._fits: dict[int, tuple[Fit, Fit]] = {}
         self._waiting: list[list[float]] = [[] for _ in range(n_outputs)]  # weights of rows not yet learned
+        self._spikes = [SpikeFilter() for _ in range(n_outputs)]
         self.origin = np.full(n_outputs, np.nan)
         self._signals[:, OUTPUT:] = 0.0
         self._now, self.n_samples = _KEPT, 0
@@ -61,6 +63,7 @@ class Surrogate:
     def begin(self, held: Floats) -> None:
         """Start a recording. What came before it is only a guess, so learning waits until that has passed."""
         for i in range(self.n_outputs):
+            self._spikes[i].acquit()
             self._learn(i)
             fit = self.fit(i)
             longest = 0 if fit is None else int(fit.terms[:, 1].max())
@@ -80,8 +83,15 @@ class Surrogate:
         for i in range(self.n_outputs):
             # A mature model changes little in a few steps. The outputs take turns, between the plans.
             period = 1 if self._counts[i] < 128 else 4 if self._counts[i] < 256 else 8
-            if (self.n_samples + 2 * i + 1) % period == 0:
+            if (self.n_samples + 2 * i + 1) % period == 0 and not self._spikes[i].is_undecided:
                 self._learn(i)
+            if self.is_review_due:
+                self._spikes[i].judge = self.fit(i)
+
+    @property
+    def is_review_due(self) -> bool:
+        """Whether to consult the models now. Doing so at set samples keeps a replay quick and exact."""
+        return self.n_samples % (16 if self.n_samples < 1024 else 64) == 2
 
     def _learn(self, i: int) -> None:
         weights = self._waiting[i]
@@ -95,6 +105,7 @@ class Surrogate:
     def _bridge(self, i: int) -> float:
         """Stand the model's prediction in for a missed measurement, which teaches nothing."""
         signals, now = self._signals[i], self._now
+        self._spikes[i].acquit()
         self._gaps[i] = (self._gaps[i] << 1 | 1) % 2**OUTPUT_LAGS
         if self.is_lost(i):
             self._usable[i] = min(self._usable[i], -_SETTLING)
@@ -112,6 +123,9 @@ class Surrogate:
             self.origin[i] = value
         first = self._now - OUTPUT_LAGS if self.is_lost(i) else self._now
         self._signals[i, OUTPUT, first : self._now + 1] = value - self.origin[i]
+        if self._spikes[i].mend(self._signals[i], self._now):
+            self._waiting[i][-1] = 0.0
+            self._gaps[i] |= 1  # from here on, the spike counts as a missed measurement
         weight = 0.0 if self._usable[i] < 0 else _BRIDGED_WEIGHT if self._gaps[i] & 3 else 1.0
         self._gaps[i] = (self._gaps[i] << 1) % 2**OUTPUT_LAGS
         self._usable[i] += 1

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from hedgeprobe.kernels.jit import SUMS, Floats, driver, step
+from hedgeprobe.kernels.jit import SUMS, Floats, Ints, driver, step
 from hedgeprobe.kernels.posterior import FACTOR, PIVOTS, absorb, back_substitute, eliminate, load_row, sizes
 from hedgeprobe.kernels.probing.box import (
     A_OPTIMAL,
@@ -71,17 +71,19 @@ def _trace_form(state: Floats, vectors: Floats, form: Floats) -> None:
 def choose(
     state: Floats,
     x: Floats,
-    settings: tuple[int, int, int],
-    work: tuple[Floats, Floats, Floats],
+    settings: Ints,
+    vectors: Floats,
+    forms: Floats,
+    point: Floats,
     box: Floats,
     u: Floats,
 ) -> None:
     """Put the rule's input in u. The local solvers start from u, given as shares of the box.
 
-    `settings` is the rule, the solver and where the next input sits in x.
+    `settings` is the rule, the solver and where the next input sits in x. The three arrays after it are
+    scratch space, passed singly because tuples are slow to pass.
     """
-    rule, solver, free = settings
-    vectors, forms, point = work
+    rule, solver, free = settings[0], settings[1], settings[2]
     inputs = len(u)
     _leverage_form(state, x, free, vectors, forms[0])
     if rule in (A_OPTIMAL, JOINT):
@@ -121,13 +123,19 @@ def _append(window: Floats, values: Floats) -> None:
 
 @driver
 def learn(
-    state: Floats, row: Floats, x: Floats, lags: tuple[int, int], u: Floats, y: Floats, target: Floats
+    state: Floats,
+    row: Floats,
+    x: Floats,
+    past_outputs: int,
+    past_inputs: int,
+    u: Floats,
+    y: Floats,
+    target: Floats,
 ) -> float:
     """Learn one step and move x on. Returns s and leaves the residual in the row.
 
     A step with NaN in x or y is not learned, and gives NaN.
     """
-    past_outputs, past_inputs = lags
     for j in range(len(u)):
         x[past_outputs + past_inputs - len(u) + j] = u[j]
     load_row(row, x, target)
