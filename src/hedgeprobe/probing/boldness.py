@@ -13,6 +13,7 @@ _FIRST, _SMALL = 1e-6, 1e-3
 _CREST, _FADE = 3.0, 0.98
 _HARMLESS = 3e-3  # a share that is used without waiting for any answer
 _BLIND = 0.68  # of the opening: the wait for an answer, which by default outlasts the longest lag
+_CLEARANCE = 4.5  # noise deviations that the peaks of a response can reach and still go unseen
 _LEAP = 4.0  # how many times larger an input may be than those that have had their answer
 
 
@@ -51,7 +52,7 @@ class Boldness:
         A response that is still unseen is no larger than the noise, so the room says how far it may grow.
         """
         self._paces[j] = [
-            (self._blind_wait, max(_LEAP, room / _CREST)) if lag is None else (lag, _LEAP)
+            (self._blind_wait, max(_LEAP, room / _CLEARANCE)) if lag is None else (lag, _LEAP)
             for lag, room in answers
         ]
 
