@@ -88,6 +88,27 @@ def band_coverage(seeds=60, rows=600):
         print(f"| {name} | {' | '.join(f'{100 * share:.1f}' for share in np.mean(covered, axis=(0, 2)))} |")
 
 
+def slow_noise(seeds=40, rows=600):
+    """The bank's gain, and how often its 95% step-response band holds the truth, under slow sensor noise."""
+    plant = [0, 0.1, 0.05], [1, -1.5, 0.7]
+    truth = signal.lfilter(*plant, np.ones(60))
+    noises = {
+        "random walk": lambda rng, y: y + 0.05 * rng.normal(size=rows) + rng.normal(0, 0.01, rows).cumsum(),
+        "30%, with a pole at 0.97": lambda rng, y: noisy(rng, y, 0.3, 0.97),
+    }
+    print("\n| Noise | Gains within 10% | Coverage |\n|---|---|---|")
+    for name, spoil in noises.items():
+        scores = []
+        for seed in range(100, 100 + seeds):
+            rng = np.random.default_rng(seed)
+            u = np.repeat(rng.uniform(-1, 1, rows // 4), 4)
+            model = hp.identify(u, spoil(rng, signal.lfilter(*plant, u)))
+            band = model.step_response(60)
+            covered = (band.lower.ravel() <= truth) & (truth <= band.upper.ravel())
+            scores.append([abs(model.gain.item() / truth[-1] - 1) < 0.1, covered[1:].mean()])
+        print(f"| {name} | {' | '.join(f'{100 * share:.1f}' for share in np.mean(scores, axis=0))} |")
+
+
 def main(folder=None):
     if folder is not None:
         sets = measured_sets(folder)
@@ -96,6 +117,7 @@ def main(folder=None):
         print(f"\nCascaded tanks: free-run RMSE {np.sqrt(np.mean((ours(train, past, u) - y) ** 2)):.3f}")
     compare("Simulated", simulated_sets())
     band_coverage()
+    slow_noise()
 
 
 if __name__ == "__main__":

@@ -327,7 +327,9 @@ class Model:
             return f"Model({signals}; too few rows yet)"
         fits = self.held_out.free_run_fit, self.held_out.one_step_fit
         free_run, one_step = (_listed([f"{fit:.1f}%" for fit in each]) for each in fits)
-        kind = "fixed orders" if self._now.outcome.fixed else f"{len(self.weights)} weighted members"
+        members = list(self.weights)
+        bank = members[0] if len(members) == 1 else f"{len(members)} weighted members"
+        kind = "fixed orders" if self._now.outcome.fixed else bank
         return f"Model({signals}; {kind}; held-out fit: free run {free_run}, one step {one_step})"
 
 

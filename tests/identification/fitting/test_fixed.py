@@ -125,6 +125,7 @@ def test_an_unstable_model_says_so_and_stays_finite():
     with pytest.warns(IdentificationWarning, match="unstable"):
         model = hp.identify(u, free_run(np.array([[[1.1]]]), np.ones((1, 1, 1)), 1, u), na=1, nb=1)
     assert model.poles == pytest.approx([1.1])
+    assert len(model.notes) == 1
     assert np.isfinite(model.simulate(np.ones(20_000))).all()
 
 

@@ -152,7 +152,7 @@ def ramp_slopes(ensemble: Ensemble) -> Floats:
     members = [ensemble.runners[member] for member, _ in ensemble.weighted(ensemble.simulation.overall)]
     half = int(min(max(member.count for member in members), LONGEST_RESPONSE)) // 2 + 1
     none = np.zeros((ensemble.n_outputs, ensemble.span.shape[1] - ensemble.n_outputs))
-    if not none.size or not -1 < (max(map(dynamics.radius, members)) - 1) * half < 5:
+    if not none.size or not -1 < (max(map(dynamics.radius, members)) - 1) * half < 1:
         return none
     response = pulse(ensemble, 2 * half)
 
