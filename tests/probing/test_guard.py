@@ -120,11 +120,11 @@ def test_an_earlier_log_may_have_passed_the_limits():
 
 
 def test_it_steers_against_a_load_that_would_carry_the_output_out():
-    step, loads = FIVE["slow"].start(600, 0), iter(np.repeat([0, 0.6], 300))
-    u, y = probe(lambda u: step(u + next(loads)), 600, (-2.5, 2.5))
+    step, loads = FIVE["slow"].start(700, 0), iter(np.repeat([0, 0.6], [400, 300]))
+    u, y = probe(lambda u: step(u + next(loads)), 700, (-2.5, 2.5))
     assert FIVE["slow"].response.sum() * 0.6 > 5
-    assert u[350:].mean() < -0.3
-    assert np.mean(y[350:] > 2.5) < 0.05
+    assert u[450:].mean() < -0.3
+    assert np.mean(y[450:] > 2.5) < 0.05
 
 
 @pytest.mark.parametrize("seed", range(4))
