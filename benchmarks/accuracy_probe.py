@@ -1,6 +1,6 @@
 """How much the planner learns beside binary input, and how often outputs pass their limits.
 
-python -m benchmarks.accuracy_probe [SECTION ...], from: five, others, model, limits, awkward.
+python -m benchmarks.accuracy_probe [SECTION ...], from: five, others, model, limits, awkward, delays, opening.
 """
 
 import sys
@@ -21,10 +21,10 @@ OTHERS = [random_plant(seed) for seed in range(1000, 1020)]
 AWKWARD_SEEDS = range(1000, 1140)
 
 
-def probe(plant, seed, **options):
+def probe(plant, seed, gain=1, **options):
     experiment, step = hp.Experiment(1, [(-1, 1)], seed=seed, **options), plant.start(STEPS, seed)
     for _ in range(STEPS):
-        experiment.tell(step(experiment.ask()[0]))
+        experiment.tell(step(gain * experiment.ask()[0]))
     return experiment.log.u[:-1, 0], experiment.log.y[1:, 0]
 
 
@@ -88,9 +88,13 @@ def hindsight_scale(plant, limit):
     return low
 
 
-def within_limits(plant, seeds):
-    limit = np.median([abs(probe(plant, seed)[1]).max() for seed in range(5)]) / 3
-    runs = [probe(plant, seed, output_limits=[(-limit, limit)]) for seed in range(seeds)]
+def third_of_peak(plant):
+    return np.median([abs(probe(plant, seed)[1]).max() for seed in range(5)]) / 3
+
+
+def within_limits(plant, seeds, **options):
+    limit = third_of_peak(plant)
+    runs = [probe(plant, seed, output_limits=[(-limit, limit)], **options) for seed in range(seeds)]
     scale = hindsight_scale(plant, limit)
     baseline = fixed_input_error(plant, lambda seed: scale * binary(STEPS, seed))
     return baseline / geometric_mean(plant.error(*run) for run in runs), sum(
@@ -123,7 +127,36 @@ def awkward():
     )
 
 
+def delays():
+    """The five plants under the same limits, but later and stronger."""
+    cases = [(plant, third_of_peak(plant)) for plant in FIVE.values()]
+    for delay, gain in [(40, 10), (60, 1), (62, 10), (62, 100)]:
+        shares = np.array(
+            [
+                abs(probe(replace(plant, delay=delay), seed, gain, output_limits=[(-limit, limit)])[1])
+                / limit
+                for plant, limit in cases
+                for seed in range(100, 106)
+            ]
+        )
+        print(
+            f"Dead time {delay}, gain times {gain}: {(shares > 1).sum()} of {shares.size:,} samples outside, "
+            f"the furthest at {shares.max():.2f} of the limit"
+        )
+
+
+def opening():
+    """A short opening, which suits plants with no dead time."""
+    gains, outside = zip(*(within_limits(plant, 30, opening=30) for plant in FIVE.values()), strict=True)
+    print(
+        f"opening=30: gain {geometric_mean(gains):.2f} (from {min(gains):.2f} to {max(gains):.2f}), "
+        f"{sum(outside)} of {150 * STEPS:,} samples outside"
+    )
+
+
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (five, others, model, limits, awkward)}
+    sections = {
+        section.__name__: section for section in (five, others, model, limits, awkward, delays, opening)
+    }
     for name in [name for name in sys.argv[1:] if name in sections] or sections:
         sections[name]()
