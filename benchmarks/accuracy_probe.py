@@ -1,6 +1,7 @@
 """How much the planner learns beside binary input, and how often outputs pass their limits.
 
-python -m benchmarks.accuracy_probe [SECTION ...], from: five, others, model, limits, awkward, delays, opening.
+python -m benchmarks.accuracy_probe [SECTION ...]
+Sections: five, others, model, limits, awkward, delays, opening.
 """
 
 import sys
