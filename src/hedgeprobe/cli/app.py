@@ -1,5 +1,7 @@
 """Gathers the commands, and turns bad input into a short message and exit status 2."""
 
+import atexit
+import gc
 import sys
 from contextlib import ExitStack
 from importlib import import_module
@@ -42,7 +44,10 @@ def _about(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command. Always ends in SystemExit."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:  # in our own process, spare the imports a search for garbage at start and exit
+        arguments = sys.argv[1:]
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     chosen = tuple(name for name in COMMANDS if arguments[:1] == [name])
     try:
         with ExitStack() as stack:

@@ -60,7 +60,7 @@ def driver(function: Any = None, /, *, allocates: bool = False) -> Any:
         return partial(driver, allocates=allocates)
     # Numba's cache misses edits to a callee in another file, so the sources go into the cache's file name.
     _name_by_content(function)
-    options = {"nogil": True, "error_model": "numpy", "_nrt": allocates}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": allocates}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
