@@ -151,6 +151,7 @@ class Engine:
                 :, :kept
             ]
             at += values.shape[1]
+        origin[origin < 0] = at  # what is not stored comes from a column of zeros
         flat.append(np.zeros((n_series, 1)))
         states, each = np.empty((n_series, self.width)), _BLOCK // self.width + 1
         for start in range(0, n_series, each):  # the fields may be strided views of one buffer
@@ -158,7 +159,7 @@ class Engine:
             packed = np.concatenate([values[rows] for values in flat], axis=1, dtype=np.float64)
             if np.isnan(packed).any():
                 raise InputError("The saved state holds NaN.")
-            packed.take(origin, axis=1, out=states[rows], mode="wrap")
+            packed.take(origin, axis=1, out=states[rows], mode="clip")
         return states
 
     def widened(self, states: Floats, n_experts: int) -> tuple["Engine", Floats]:

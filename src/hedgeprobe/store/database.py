@@ -12,6 +12,8 @@ from hedgeprobe.errors import InputError
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"HPRB")
 LOCK_WAIT_SECONDS = 600
+# Each time that a large update fills the cache, SQLite waits for the disk.
+_CACHE_KIB = 32_000
 
 _TABLES = [
     "CREATE TABLE header (content TEXT NOT NULL, checksum INTEGER NOT NULL)",
@@ -102,3 +104,4 @@ def check_format(database: sqlite3.Connection, path: Path) -> None:
         raise damaged(path, "its tables are not those of its format")
     if path.stat().st_size % database.execute("PRAGMA page_size").fetchone()[0]:
         raise damaged(path, "it is truncated")
+    database.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")

@@ -37,17 +37,18 @@ def _entry_type(layout: Layout) -> np.dtype[Any]:
     return np.dtype([(name, _TYPES[kind], tuple(shape)) for name, kind, shape in layout])
 
 
-def pack(arrays: Mapping[str, NDArray[Any]], layout: Layout, counts: Sequence[int]) -> Iterator[memoryview]:
+def pack(arrays: Mapping[str, NDArray[Any]], layout: Layout, counts: Sequence[int]) -> Iterator[bytearray]:
     """One run of bytes per count."""
-    entries = np.empty(sum(counts), _entry_type(layout))
-    block = _CACHED_BYTES // (entries.itemsize + 1) + 1
-    for start in range(0, len(entries), block):
-        rows = slice(start, start + block)
+    entry, ends = _entry_type(layout), np.cumsum([0, *counts])
+    each = _CACHED_BYTES * len(counts) // (int(ends[-1]) * entry.itemsize + 1) + 1
+    for first in range(0, len(counts), each):
+        block = ends[first : first + each + 1]
+        data = bytearray(int(block[-1] - block[0]) * entry.itemsize)
+        entries = np.ndarray(block[-1] - block[0], entry, data)
         for name, _, _ in layout:
-            np.copyto(entries[name][rows], arrays[name][rows], casting="safe")
-    data = entries.view(np.uint8).data if entries.nbytes else memoryview(b"")
-    ends = np.cumsum([0, *counts]) * entries.itemsize
-    return (data[start:end] for start, end in pairwise(ends.tolist()))
+            np.copyto(entries[name], arrays[name][block[0] : block[-1]], casting="safe")
+        for start, end in pairwise(((block - block[0]) * entry.itemsize).tolist()):
+            yield data[start:end]
 
 
 def unpack(keys: list[str], sizes: list[int], data: bytearray, layout: Layout) -> Records:

@@ -18,7 +18,7 @@ PathLike = str | os.PathLike[str]
 
 _AMONG = "section = ? AND key IN (SELECT value FROM json_each(?))"
 _IN_ORDER = (
-    "SELECT key, checksum, data FROM records "
+    "SELECT rowid, key, checksum, data FROM records "
     "WHERE rowid IN (SELECT rowid FROM records WHERE {}) ORDER BY rowid"
 )
 _UPSERT = (
@@ -37,6 +37,7 @@ class StateFile:
         self.path, self.kind = Path(path), kind
         self.settings: dict[str, Any] = {}
         self._sections: dict[str, dict[str, Any]] = {}
+        self._last_read: dict[str, tuple[list[str], list[int]]] = {}  # keys and rowids, in this transaction
         with database.translated_errors(self.path):
             self._ours_and_blank = create and not self.path.exists() and self._create()
             self._database = database.connect(self.path)
@@ -55,6 +56,7 @@ class StateFile:
         with database.translated_errors(self.path):
             self._database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             try:
+                self._last_read.clear()
                 self._read_header()
                 if not (write or self.settings or self._sections):
                     raise InputError(f"{self.path} holds nothing yet: the job that made it did not finish.")
@@ -103,6 +105,7 @@ class StateFile:
         for name in list(self._sections) if section is None else [section]:
             self._database.execute("DELETE FROM records WHERE section = ?", (name,))
             self._sections.pop(name, None)
+            self._last_read.pop(name, None)
         if section is None:
             self.settings = {}
 
@@ -129,9 +132,15 @@ class StateFile:
         about = self._sections.setdefault(section, {"layout": layout, "key_sum": 0})
         if about["layout"] != layout:
             raise self.damaged(f"its {section} does not have the layout that its settings imply")
+        blobs = pack(arrays, layout, [1] * len(keys) if counts is None else counts)
+        read_keys, rowids = self._last_read.get(section, ([], []))
+        if keys == read_keys:  # the usual update, which need not look each key up again
+            changes = zip(keys, blobs, rowids, strict=True)
+            updates = ((_checksum(section, key, data), data, rowid) for key, data, rowid in changes)
+            self._database.executemany("UPDATE records SET checksum = ?, data = ? WHERE rowid = ?", updates)
+            return
         known = self._database.execute(f"SELECT key FROM records WHERE {_AMONG}", (section, json.dumps(keys)))
         about["key_sum"] += _key_sum(set(keys).difference(key for (key,) in known))
-        blobs = pack(arrays, layout, [1] * len(keys) if counts is None else counts)
         rows = (
             (section, key, _checksum(section, key, data), data) for key, data in zip(keys, blobs, strict=True)
         )
@@ -145,14 +154,16 @@ class StateFile:
             rows = self._database.execute(_IN_ORDER.format("section = ?"), (section,))
         else:
             rows = self._database.execute(_IN_ORDER.format(_AMONG), (section, json.dumps(keys)))
-        found, sizes, joined = [], [], bytearray()
-        for key, checksum, data in rows:
+        found, rowids, sizes, joined = [], [], [], bytearray()
+        for rowid, key, checksum, data in rows:
             if type(key) is not str or type(data) is not bytes or _checksum(section, key, data) != checksum:
                 raise self.damaged(f"a record in its {section} fails its checksum")
             found.append(key)
+            rowids.append(rowid)
             sizes.append(len(data))
             joined += data
         self._check_none_lost(section, keys, found)
+        self._last_read[section] = found.copy(), rowids
         try:
             return unpack(found, sizes, joined, self._sections[section]["layout"])
         except (KeyError, TypeError, ValueError) as error:
@@ -170,7 +181,7 @@ class StateFile:
             raise self.damaged(f"records are missing from its {section}")
 
 
-def _checksum(section: str, key: str, data: bytes | memoryview) -> int:
+def _checksum(section: str, key: str, data: bytes | bytearray) -> int:
     return crc32(data, crc32((section + key).encode()))
 
 
