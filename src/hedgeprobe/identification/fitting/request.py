@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from hedgeprobe.errors import InputError
 from hedgeprobe.identification.fitting import fixed
 from hedgeprobe.identification.fitting.outcome import Outcome
@@ -64,8 +66,9 @@ class Request:
         if self.is_fixed:
             regressors = fixed.fixed_regressors(record.n_outputs, record.n_inputs, self.na, self.nb, self.nk)
             return fixed.fit_fixed(record, regressors, self.link, self.intercept, self.features)
-        from hedgeprobe.identification.fitting.bank import (
-            search,  # loads SciPy, which fixed orders do without
-        )
+        # Imported here because it loads SciPy, which fixed orders do without.
+        from hedgeprobe.identification.fitting.bank import search
 
-        return search.fit_bank(record, self.features, progress or (lambda done, total: None))
+        # The bank's matrices are small: BLAS threads make its fit half as long again.
+        with threadpool_limits(1, user_api="blas"):
+            return search.fit_bank(record, self.features, progress or (lambda done, total: None))
