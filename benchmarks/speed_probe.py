@@ -76,4 +76,6 @@ def comparisons():
         assert experiment.error < 0.1
         work = f"Planner ask + tell, 2 x 2, {name}"
         yield Comparison(f"{work}, mean", float(times.mean()))
-        yield Comparison(f"{work}, 99th percentile", float(np.quantile(times, 0.99)), 0.005, "5 ms", target=1)
+        yield Comparison(
+            f"{work}, 99th percentile", float(np.quantile(times, 0.99)), 0.005, "budget", target=1
+        )
