@@ -209,11 +209,12 @@ class Engine:
         issued: Issued | None = None,
         threads: int | None = None,
         progress: Callable[[float, float], None] | None = None,
+        keep: bool = True,
     ) -> Issued:
         """Take every series through its schedule, from `states`, which are updated in place, or from nothing.
 
         `issued` is a `blank` to fill. Intervals learn from a row that is not forecast here only if its
-        earlier forecast and radius are already in `issued`.
+        earlier forecast and radius are already in `issued`. Without `keep`, `states` stay as they were.
         """
         out = self.blank(len(outcomes)) if issued is None else issued
         longest = len(outcomes) // max(len(schedule.offsets) - 1, 1) or 1
@@ -224,6 +225,7 @@ class Engine:
         def run_block(block: tuple[slice, slice]) -> int:
             series, rows = block
             own = self.fresh(series.stop - series.start) if states is None else states[series]
+            own = own if keep else own.copy()
             part = Schedule(
                 schedule.offsets[series.start : series.stop + 1] - rows.start, schedule.known[rows]
             )

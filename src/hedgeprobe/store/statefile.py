@@ -37,7 +37,7 @@ class StateFile:
         self.path, self.kind = Path(path), kind
         self.settings: dict[str, Any] = {}
         self._sections: dict[str, dict[str, Any]] = {}
-        self._last_read: dict[str, tuple[list[str], list[int]]] = {}  # keys and rowids, in this transaction
+        self._rowids: dict[str, dict[str, int]] = {}  # of the records read in this transaction
         with database.translated_errors(self.path):
             self._ours_and_blank = create and not self.path.exists() and self._create()
             self._database = database.connect(self.path)
@@ -56,7 +56,7 @@ class StateFile:
         with database.translated_errors(self.path):
             self._database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             try:
-                self._last_read.clear()
+                self._rowids.clear()
                 self._read_header()
                 if not (write or self.settings or self._sections):
                     raise InputError(f"{self.path} holds nothing yet: the job that made it did not finish.")
@@ -105,7 +105,7 @@ class StateFile:
         for name in list(self._sections) if section is None else [section]:
             self._database.execute("DELETE FROM records WHERE section = ?", (name,))
             self._sections.pop(name, None)
-            self._last_read.pop(name, None)
+            self._rowids.pop(name, None)
         if section is None:
             self.settings = {}
 
@@ -133,8 +133,8 @@ class StateFile:
         if about["layout"] != layout:
             raise self.damaged(f"its {section} does not have the layout that its settings imply")
         blobs = pack(arrays, layout, [1] * len(keys) if counts is None else counts)
-        read_keys, rowids = self._last_read.get(section, ([], []))
-        if keys == read_keys:  # the usual update, which need not look each key up again
+        rowids = list(map(self._rowids.get(section, {}).get, keys))
+        if None not in rowids:  # the usual update, which need not look each key up again
             changes = zip(keys, blobs, rowids, strict=True)
             updates = ((_checksum(section, key, data), data, rowid) for key, data, rowid in changes)
             self._database.executemany("UPDATE records SET checksum = ?, data = ? WHERE rowid = ?", updates)
@@ -163,7 +163,7 @@ class StateFile:
             sizes.append(len(data))
             joined += data
         self._check_none_lost(section, keys, found)
-        self._last_read[section] = found.copy(), rowids
+        self._rowids[section] = dict(zip(found, rowids, strict=True))
         try:
             return unpack(found, sizes, joined, self._sections[section]["layout"])
         except (KeyError, TypeError, ValueError) as error:

@@ -43,6 +43,8 @@ def time_values(column: Any, day_first: bool | None = None) -> Times:
         return Times(np.empty(0), "date" if dtype in (nw.Date, nw.Datetime) else "number")
     if dtype.is_numeric():
         return _from_numbers(series.cast(nw.Float64).to_numpy(), name)
+    if dtype == nw.Date and series.implementation.is_polars():  # whole days need no microseconds
+        return Times(series.cast(nw.Int32).to_numpy() * 86_400.0, "date")
     if dtype in (nw.Date, nw.Datetime):
         if getattr(dtype, "time_zone", None):
             series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)

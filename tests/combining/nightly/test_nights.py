@@ -185,6 +185,16 @@ def test_the_state_stops_growing(state):
     assert sizes[-1] == sizes[3]
 
 
+def test_series_written_in_several_batches_keep_their_own_rows(history, state, monkeypatch):
+    for module in "ledger", "learning":
+        monkeypatch.setattr(f"hedgeprobe.combining.nightly.{module}.BATCH", 2)
+    for last_day in 5, 30, 49:
+        hp.nightly(history.filter(last_day >= DAY), state, window=5, **KEYS)
+    assert_allclose(
+        hp.nightly(history, state, **KEYS).forecast[-45:], hp.combine(history, **KEYS).forecast[-45:]
+    )
+
+
 def test_weights_are_those_of_one_run(history, state):
     hp.nightly(history[:100], state, **KEYS)
     night, whole = hp.nightly(history[91:], state, weights=True, **KEYS), hp.combine(history, **KEYS)

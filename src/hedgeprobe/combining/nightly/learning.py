@@ -12,7 +12,7 @@ import numpy as np
 from hedgeprobe.combining.engine import Engine, Issued, Schedule
 from hedgeprobe.combining.nightly import terms
 from hedgeprobe.combining.nightly.intake import Intake
-from hedgeprobe.combining.nightly.ledger import AFTER_DROPPED, FLAGGED, LEARNED, Ledger, write_ledger
+from hedgeprobe.combining.nightly.ledger import AFTER_DROPPED, BATCH, FLAGGED, LEARNED, Ledger, write_ledger
 from hedgeprobe.combining.nightly.merging import Merged, oldest_times
 from hedgeprobe.combining.saving import with_horizon
 from hedgeprobe.combining.tabular import horizons_of, scheduled
@@ -87,7 +87,7 @@ def carry_forward(
     states = _stored_states(file, engine, keys)
     wanted, waiting = _accept_requests(merged, learners, ranks), ledger.waiting
 
-    rows, issued = learners.run(states.copy(), wanted, waiting, weights, options)
+    rows, issued = learners.run(states, wanted, waiting, weights, options | {"keep": False})
     ledger.forecast[rows], ledger.radius[rows] = issued.forecast, issued.radius
     ledger.marks[wanted] &= ~FLAGGED
     ledger.marks[rows[issued.flags.any(axis=1)]] |= FLAGGED
@@ -99,8 +99,9 @@ def carry_forward(
     ledger.marks[lessons] |= LEARNED
     ledger.marks[1:][dropped[:-1]] |= AFTER_DROPPED
 
-    file.write("learners", keys, engine.export(states))
-    write_ledger(file, ledger.take(~dropped) if dropped.any() else ledger, intake.series)
+    for start in range(0, len(keys), BATCH):
+        file.write("learners", keys[start : start + BATCH], engine.export(states[start : start + BATCH]))
+    write_ledger(file, ledger, intake.series, np.flatnonzero(~dropped))
     return Work(window, weights, had_forecast, wanted, dropped, rows, issued)
 
 

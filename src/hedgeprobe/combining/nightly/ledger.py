@@ -13,6 +13,7 @@ from hedgeprobe.kernels.jit import Floats, Ints
 from hedgeprobe.store import StateFile
 
 SECTION = "ledger"
+BATCH = 2000  # records written at a time, so that the state is never copied whole
 # The bits of `marks`. AFTER_DROPPED is on a series' first row once older ones have left the window.
 LEARNED, FLAGGED, AFTER_DROPPED = 1, 2, 4
 
@@ -107,6 +108,11 @@ def waiting_lessons(file: StateFile, engine: Engine, key: str, horizon: int | No
     ]
 
 
-def write_ledger(file: StateFile, ledger: Ledger, keys: list[str]) -> None:
-    columns = ledger.columns()
-    file.write(SECTION, keys, columns, np.bincount(columns.pop("series"), minlength=len(keys)).tolist())
+def write_ledger(file: StateFile, ledger: Ledger, keys: list[str], rows: Ints) -> None:
+    """Replace each series' record with its share of `rows`."""
+    offsets = np.searchsorted(ledger.series[rows], np.arange(len(keys) + 1))
+    for start in range(0, len(keys), BATCH):
+        ends = offsets[start : start + BATCH + 1]
+        columns = ledger.take(rows[ends[0] : ends[-1]]).columns()
+        del columns["series"]
+        file.write(SECTION, keys[start : start + BATCH], columns, np.diff(ends).tolist())

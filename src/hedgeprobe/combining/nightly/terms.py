@@ -112,4 +112,4 @@ def widen_ledger(file: StateFile, engine: Engine, n_levels: int, n_experts: int)
     if ledger is not None:
         ledger.inputs = widened(ledger.inputs, max(n_levels, ledger.inputs.shape[1]), n_experts)
         file.clear(SECTION)
-        write_ledger(file, ledger, keys)
+        write_ledger(file, ledger, keys, np.arange(len(ledger)))
