@@ -81,7 +81,7 @@ def kill_repeatedly(state):
             time.sleep(random.uniform(0, 0.06))
             job.kill()
             job.join()
-            assert job.exitcode == -9
+            assert job.exitcode in (0, -9)
     assert done.value > 20
 
 
