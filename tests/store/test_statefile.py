@@ -64,6 +64,17 @@ def test_a_failed_update_changes_nothing_and_a_failed_first_one_leaves_no_file(p
     assert path.read_bytes() == before
 
 
+def test_the_job_that_made_a_file_never_removes_what_a_racing_job_saved_in_it(tmp_path):
+    path = tmp_path / "new.db"
+    with closing(store.StateFile(path, "test", create=True)) as slower:
+        with store.writing(path, "test") as faster:
+            faster.settings = {"saved": True}
+        execute(path, "PRAGMA user_version = 2")  # as if the faster job were a newer version
+        with pytest.raises(InputError, match="newer"), slower.transaction():
+            pass
+    assert path.exists()
+
+
 def execute(path, statement):
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         database.execute(statement)

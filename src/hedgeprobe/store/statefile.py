@@ -39,7 +39,7 @@ class StateFile:
         self._sections: dict[str, dict[str, Any]] = {}
         self._rowids: dict[str, dict[str, int]] = {}  # of the records read in this transaction
         with database.translated_errors(self.path):
-            self._ours_and_blank = create and not self.path.exists() and self._create()
+            self._just_made = create and not self.path.exists() and self._create()
             self._database = database.connect(self.path)
 
     def _create(self) -> bool:
@@ -55,24 +55,25 @@ class StateFile:
         """All or nothing. A writer holds the lock from its first read, and other jobs wait their turn."""
         with database.translated_errors(self.path):
             self._database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            ours_and_blank = False  # until the header shows that no racing job has saved here
             try:
                 self._rowids.clear()
                 self._read_header()
                 if not (write or self.settings or self._sections):
                     raise InputError(f"{self.path} holds nothing yet: the job that made it did not finish.")
-                self._ours_and_blank &= not (self.settings or self._sections)
+                ours_and_blank = self._just_made and not (self.settings or self._sections)
                 yield
                 if write:
                     self._database.execute("UPDATE header SET content = ?, checksum = ?", self._header())
                 self._database.commit()
             except BaseException:
-                if self._ours_and_blank:
+                if ours_and_blank:
                     with suppress(OSError):
                         self.path.unlink()
                 self._database.rollback()
                 raise
             finally:
-                self._ours_and_blank = False
+                self._just_made = False
 
     def _header(self) -> tuple[str, int]:
         content = json.dumps({"kind": self.kind, "settings": self.settings, "sections": self._sections})
