@@ -168,6 +168,18 @@ def test_a_contradiction_is_refused_and_changes_nothing(history, state, change):
     assert hp.nightly(history, state, **KEYS).settings.rule == "mlpol"
 
 
+def test_a_mistyped_option_is_named_on_a_later_night_too(history, state):
+    hp.nightly(history[:90], state, **KEYS)
+    with pytest.raises(hp.InputError, match="Did you mean 'level'"):
+        hp.nightly(history, state, levle=90, **KEYS)
+
+
+def test_one_horizon_for_all_rows_equals_one_run(history, state):
+    hp.nightly(history[:90], state, horizon=3, delay=1, **KEYS)
+    night = hp.nightly(history, state, horizon=3, delay=1, **KEYS)
+    assert_allclose(night.forecast, hp.combine(history, horizon=3, delay=1, **KEYS).forecast)
+
+
 def test_outcomes_alone_must_fit_the_rows_that_share_their_time(history, state):
     table = history.drop("shop").filter(DAY == 20)
     hp.nightly(table.with_columns(NO_OUTCOME), state, time="day")

@@ -11,7 +11,7 @@ from hedgeprobe.combining.names import plain
 from hedgeprobe.combining.nightly.ledger import SECTION, read_ledger, widened, write_ledger
 from hedgeprobe.combining.saving import stored_engine, stored_settings
 from hedgeprobe.combining.settings import Settings
-from hedgeprobe.errors import InputError
+from hedgeprobe.errors import InputError, unknown
 from hedgeprobe.store import StateFile
 from hedgeprobe.tables.arrays import as_count
 
@@ -41,6 +41,8 @@ def agreed_settings(file: StateFile, given: dict[str, Any]) -> Settings:
         raise file.damaged("its nightly settings are wrong")
     stored = asdict(settings)
     for name, value in given.items():
+        if name not in stored:
+            raise unknown("option", name, stored)
         try:
             same = Settings.of(**stored | {name: value}) == settings
         except InputError:
