@@ -21,6 +21,7 @@ from hedgeprobe.cli.options import (
     Report,
     Sheet,
     names,
+    option,
 )
 from hedgeprobe.errors import InputError
 
@@ -30,55 +31,33 @@ if TYPE_CHECKING:
 _SHOWN = 20
 
 
-def _option(flag: str, metavar: str, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, show_default=False)
-
-
 def _switch(name: str, text: str) -> Any:
     return typer.Option(f"--{name}/--no-{name}", help=text, show_default=False)
 
 
 def combine(
     file: File,
-    target: Annotated[str, _option("--target", "COLUMN", "The outcomes. Default: y.")] = "y",
-    time: Annotated[str | None, _option("--time", "COLUMN", "Default: ds, date, time or the like.")] = None,
-    series: Annotated[
-        str | None, _option("--series", "C,C", "Series ids. Default: unique_id or series.")
-    ] = None,
-    experts: Annotated[
-        str | None, _option("--experts", "C,C", "Default: all numbers that are not keys.")
-    ] = None,
-    horizon: Annotated[
-        str | None, _option("--horizon", "N|COLUMN", "How many steps ahead they look.")
-    ] = None,
-    cutoff: Annotated[str | None, _option("--cutoff", "COLUMN", "The last time known at each row.")] = None,
-    delay: Annotated[int | None, _option("--delay", "N", "Outcomes come this many steps late.")] = None,
-    rule: Annotated[
-        str | None, _option("--rule", "NAME", "auto (default), convex, adahedge, mlpol, boa, ...")
-    ] = None,
+    target: Annotated[str, option("COLUMN", "The outcomes. Default: y.")] = "y",
+    time: Annotated[str | None, option("COLUMN", "Default: ds, date, time or the like.")] = None,
+    series: Annotated[str | None, option("C,C", "Series ids. Default: unique_id or series.")] = None,
+    experts: Annotated[str | None, option("C,C", "Default: all numbers that are not keys.")] = None,
+    horizon: Annotated[str | None, option("N|COLUMN", "How many steps ahead they look.")] = None,
+    cutoff: Annotated[str | None, option("COLUMN", "The last time known at each row.")] = None,
+    delay: Annotated[int | None, option("N", "Outcomes come this many steps late.")] = None,
+    rule: Annotated[str | None, option("NAME", "auto (default), convex, adahedge, mlpol, boa, ...")] = None,
     loss: Annotated[
-        str | None, _option("--loss", "NAME", "square (default), absolute, percentage, pinball, log.")
+        str | None, option("NAME", "square (default), absolute, percentage, pinball, log.")
     ] = None,
-    quantiles: Annotated[
-        str | None, _option("--quantiles", "Q,Q", "Forecast these, such as 0.1,0.5,0.9.")
-    ] = None,
-    level: Annotated[
-        str | None, _option("--level", "L,L", "Add intervals of this coverage, such as 90.")
-    ] = None,
+    quantiles: Annotated[str | None, option("Q,Q", "Forecast these, such as 0.1,0.5,0.9.")] = None,
+    level: Annotated[str | None, option("L,L", "Add intervals of this coverage, such as 90.")] = None,
     gradient: Annotated[bool | None, _switch("gradient", "Learn from the loss's tangent.")] = None,
-    rate: Annotated[
-        float | None, _option("--rate", "X", "The learning rate of hedge or fixed_share.")
-    ] = None,
-    share: Annotated[float | None, _option("--share", "X", "What fixed_share spreads each round.")] = None,
+    rate: Annotated[float | None, option("X", "The learning rate of hedge or fixed_share.")] = None,
+    share: Annotated[float | None, option("X", "What fixed_share spreads each round.")] = None,
     clip: Annotated[bool | None, _switch("clip", "Keep to the range seen so far. On by default.")] = None,
     guard: Annotated[bool | None, _switch("guard", "Set absurd values aside. On by default.")] = None,
-    state: Annotated[
-        Path | None, _option("--state", "FILE", "Carry on from this file, and update it.")
-    ] = None,
-    window: Annotated[
-        int | None, _option("--window", "N", "How many times --state keeps per series.")
-    ] = None,
-    threads: Annotated[int | None, _option("--threads", "N", "Default: one for each core.")] = None,
+    state: Annotated[Path | None, option("FILE", "Carry on from this file, and update it.")] = None,
+    window: Annotated[int | None, option("N", "How many times --state keeps per series.")] = None,
+    threads: Annotated[int | None, option("N", "Default: one for each core.")] = None,
     weights: Annotated[bool, typer.Option("--weights", help="Add each row's weights to --out.")] = False,
     hindsight: Annotated[bool, typer.Option("--hindsight", help="Also score the best fixed mix.")] = False,
     out: Out = None,

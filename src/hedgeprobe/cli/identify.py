@@ -4,10 +4,19 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from hedgeprobe.cli.console import note, print_json, print_table, progress
-from hedgeprobe.cli.options import DayFirst, Decimal, Encoding, Files, Json, ReadOptions, Report, Sheet, names
+from hedgeprobe.cli.options import (
+    DayFirst,
+    Decimal,
+    Encoding,
+    Files,
+    Json,
+    ReadOptions,
+    Report,
+    Sheet,
+    names,
+    option,
+)
 from hedgeprobe.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,23 +25,19 @@ if TYPE_CHECKING:
     from hedgeprobe.identification import Model
 
 
-def _option(help: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=help, metavar=metavar, show_default=False)
-
-
 def identify(
     files: Files,
-    outputs: Annotated[str, _option("The measured columns, by name or number.", "C,C")],
-    inputs: Annotated[str | None, _option("The columns that drive them, if any.", "C,C")] = None,
-    time: Annotated[str | None, _option("Time stamps: they give dt, and gaps split the record.", "C")] = None,
-    dt: Annotated[float | None, _option("The sample time.", "X")] = None,
-    na: Annotated[int | None, _option("Fixed orders: the lags of each output.", "N")] = None,
-    nb: Annotated[str | None, _option("Fixed orders: the lags of each input.", "N[,N]")] = None,
-    nk: Annotated[str | None, _option("Fixed orders: each input's first lag. Default 1.", "N[,N]")] = None,
-    link: Annotated[str, _option("Fixed orders: identity, tanh or logistic.", "NAME")] = "identity",
-    intercept: Annotated[bool, _option("Fixed orders: fit a constant term, as by default.")] = True,
-    save: Annotated[Path | None, _option("Keep the model here, for simulate and design.", "MODEL")] = None,
-    out: Annotated[Path | None, _option("Write the step responses and their bands here.", "FILE")] = None,
+    outputs: Annotated[str, option("C,C", "The measured columns, by name or number.")],
+    inputs: Annotated[str | None, option("C,C", "The columns that drive them, if any.")] = None,
+    time: Annotated[str | None, option("C", "Time stamps: they give dt, and gaps split the record.")] = None,
+    dt: Annotated[float | None, option("X", "The sample time.")] = None,
+    na: Annotated[int | None, option("N", "Fixed orders: the lags of each output.")] = None,
+    nb: Annotated[str | None, option("N[,N]", "Fixed orders: the lags of each input.")] = None,
+    nk: Annotated[str | None, option("N[,N]", "Fixed orders: each input's first lag. Default 1.")] = None,
+    link: Annotated[str, option("NAME", "Fixed orders: identity, tanh or logistic.")] = "identity",
+    intercept: Annotated[bool, option(None, "Fixed orders: fit a constant term, as by default.")] = True,
+    save: Annotated[Path | None, option("MODEL", "Keep the model here, for simulate and design.")] = None,
+    out: Annotated[Path | None, option("FILE", "Write the step responses and their bands here.")] = None,
     report: Report = None,
     json: Json = False,
     decimal: Decimal = None,

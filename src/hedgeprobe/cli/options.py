@@ -8,7 +8,7 @@ A command that reads a table takes the four file options and passes them on toge
 """
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -26,6 +26,7 @@ __all__ = [
     "Report",
     "Sheet",
     "names",
+    "option",
 ]
 
 _FORMATS = "CSV, TSV, a whitespace table, Parquet, Excel or MATLAB .mat; - reads standard input."
@@ -65,6 +66,11 @@ Report = Annotated[
     typer.Option("--report", metavar="PAGE", help="Write an HTML page of plots and tables here."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
+
+
+def option(metavar: str | None, text: str) -> Any:
+    """A flag named after its parameter. `text` states the default, where there is one worth stating."""
+    return typer.Option(metavar=metavar, help=text, show_default=False)
 
 
 def names(listed: str | None) -> list[str]:

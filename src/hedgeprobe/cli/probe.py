@@ -10,7 +10,7 @@ import typer
 
 from hedgeprobe.cli.console import note, print_json, print_table, progress
 from hedgeprobe.cli.limits import InputLimits, MaxStep, Rest, Seed, numbers, ranges
-from hedgeprobe.cli.options import Json, Out, Report
+from hedgeprobe.cli.options import Json, Out, Report, option
 from hedgeprobe.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -22,46 +22,42 @@ PLANTS = ("network", "pendulum", "tclab", "tclab-sim")
 _STRATEGIES = "auto, d-optimal, a-optimal, joint, noise, tau-infomax, tau-zero, zero, uniform or binary."
 
 
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False)
-
-
 def probe(
-    steps: Annotated[int, _option("N", "Steps in all, counting those already in --state.")],
-    plant: Annotated[str | None, _option("NAME", f"A built-in plant: {', '.join(PLANTS)}.")] = None,
-    command: Annotated[str | None, _option("TEXT", "Or a program that answers a line with a line.")] = None,
-    n_outputs: Annotated[int | None, _option("N", "The outputs of a program (1) or the network (3).")] = None,
+    steps: Annotated[int, option("N", "Steps in all, counting those already in --state.")],
+    plant: Annotated[str | None, option("NAME", f"A built-in plant: {', '.join(PLANTS)}.")] = None,
+    command: Annotated[str | None, option("TEXT", "Or a program that answers a line with a line.")] = None,
+    n_outputs: Annotated[int | None, option("N", "The outputs of a program (1) or the network (3).")] = None,
     input_limits: InputLimits = None,
     max_step: MaxStep = None,
     rest: Rest = None,
     output_limits: Annotated[
-        str | None, _option("LOW:HIGH,...", "One per output; a side may be empty.")
+        str | None, option("LOW:HIGH,...", "One per output; a side may be empty.")
     ] = None,
     risk: Annotated[
-        float | None, _option("P", "The chance per sample of passing them. Default: 0.001.")
+        float | None, option("P", "The chance per sample of passing them. Default: 0.001.")
     ] = None,
     opening: Annotated[
-        int | None, _option("N", "Slowness of the start under them: over 1.5 dead times. Default: 100.")
+        int | None, option("N", "Slowness of the start under them: over 1.5 dead times. Default: 100.")
     ] = None,
-    accuracy: Annotated[float | None, _option("X", "Stop at this relative error, such as 0.05.")] = None,
-    dt: Annotated[float | None, _option("SECONDS", "The sample time, to which a rig is paced.")] = None,
-    timeout: Annotated[float, _option("SECONDS", "The longest wait for a program. Default: 10.")] = 10.0,
-    port: Annotated[str, _option("NAME", "The TCLab board's serial port, if there are several.")] = "",
-    strategy: Annotated[str | None, _option("NAME", _STRATEGIES)] = None,
+    accuracy: Annotated[float | None, option("X", "Stop at this relative error, such as 0.05.")] = None,
+    dt: Annotated[float | None, option("SECONDS", "The sample time, to which a rig is paced.")] = None,
+    timeout: Annotated[float, option("SECONDS", "The longest wait for a program. Default: 10.")] = 10.0,
+    port: Annotated[str, option("NAME", "The TCLab board's serial port, if there are several.")] = "",
+    strategy: Annotated[str | None, option("NAME", _STRATEGIES)] = None,
     seed: Seed = None,
-    na: Annotated[int | None, _option("N", "Output lags of a one-step strategy. Default: 1.")] = None,
-    nb: Annotated[int | None, _option("N", "Its input lags. Default: 1.")] = None,
-    link: Annotated[str | None, _option("NAME", "Its link: identity, tanh or logistic.")] = None,
+    na: Annotated[int | None, option("N", "Output lags of a one-step strategy. Default: 1.")] = None,
+    nb: Annotated[int | None, option("N", "Its input lags. Default: 1.")] = None,
+    link: Annotated[str | None, option("NAME", "Its link: identity, tanh or logistic.")] = None,
     intercept: Annotated[bool | None, typer.Option("--intercept", help="Give it an intercept.")] = None,
-    prior_precision: Annotated[float | None, _option("X", "Its prior precision. Default: 0.001.")] = None,
-    tau: Annotated[int | None, _option("N", "The last D-optimal step of tau-infomax and tau-zero.")] = None,
+    prior_precision: Annotated[float | None, option("X", "Its prior precision. Default: 0.001.")] = None,
+    tau: Annotated[int | None, option("N", "The last D-optimal step of tau-infomax and tau-zero.")] = None,
     solver: Annotated[
-        str | None, _option("NAME", "How corners are found: enumerate, search or signs.")
+        str | None, option("NAME", "How corners are found: enumerate, search or signs.")
     ] = None,
-    past: Annotated[str | None, _option("FILE", "Start from a log with columns u1, ... and y1, ...")] = None,
-    state: Annotated[Path | None, _option("FILE", "Journal every sample here, or resume from it.")] = None,
+    past: Annotated[str | None, option("FILE", "Start from a log with columns u1, ... and y1, ...")] = None,
+    state: Annotated[Path | None, option("FILE", "Journal every sample here, or resume from it.")] = None,
     out: Out = None,
-    save: Annotated[Path | None, _option("FILE", "Fit a model to the log, and save it here.")] = None,
+    save: Annotated[Path | None, option("FILE", "Fit a model to the log, and save it here.")] = None,
     report: Report = None,
     json: Json = False,
 ) -> None:

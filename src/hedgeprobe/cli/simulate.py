@@ -2,28 +2,35 @@
 
 import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from hedgeprobe.cli.console import note, print_json
 from hedgeprobe.cli.identify import read_log
-from hedgeprobe.cli.options import DayFirst, Decimal, Encoding, File, Json, Out, ReadOptions, Sheet, names
+from hedgeprobe.cli.options import (
+    DayFirst,
+    Decimal,
+    Encoding,
+    File,
+    Json,
+    Out,
+    ReadOptions,
+    Sheet,
+    names,
+    option,
+)
 from hedgeprobe.errors import InputError
-
-
-def _option(help: str, metavar: str) -> Any:
-    return typer.Option(help=help, metavar=metavar, show_default=False)
 
 
 def simulate(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from identify --save.")],
     file: File,
-    inputs: Annotated[str | None, _option("The input columns, if not named as in the model.", "C,C")] = None,
-    outputs: Annotated[str | None, _option("Measured columns to score the run against.", "C,C")] = None,
-    time: Annotated[str | None, _option("Time stamps, to copy to the result.", "C")] = None,
-    past: Annotated[int, _option("Start from the first N rows as measured, and not at rest.", "N")] = 0,
-    level: Annotated[float | None, _option("Add a band that holds this percent of outputs.", "X")] = None,
+    inputs: Annotated[str | None, option("C,C", "The input columns, if not named as in the model.")] = None,
+    outputs: Annotated[str | None, option("C,C", "Measured columns to score the run against.")] = None,
+    time: Annotated[str | None, option("C", "Time stamps, to copy to the result.")] = None,
+    past: Annotated[int, option("N", "Start from the first N rows as measured, and not at rest.")] = 0,
+    level: Annotated[float | None, option("X", "Add a band that holds this percent of outputs.")] = None,
     out: Out = None,
     json: Json = False,
     decimal: Decimal = None,
