@@ -11,7 +11,7 @@ import numpy as np
 from hedgeprobe.combining.engine import Engine
 from hedgeprobe.combining.names import is_key
 from hedgeprobe.combining.result import Flag, flags_in
-from hedgeprobe.combining.saving import Lesson, Snapshot, read_snapshot, write_snapshot
+from hedgeprobe.combining.saving import Lesson, Snapshot, read_snapshot, widened, write_snapshot
 from hedgeprobe.combining.settings import Settings, expert_names
 from hedgeprobe.combining.stepper import Stepper
 from hedgeprobe.errors import InputError
@@ -133,7 +133,7 @@ class Combiner:
         while len(self._waiting) > self.settings.delay:
             lesson, out = self._waiting.popleft(), self._stepper.out
             out.forecast[0], out.radius[0] = lesson.centre, lesson.radius
-            self._stepper.forecasts[:] = lesson.widened(self.n_experts)
+            self._stepper.forecasts[:] = widened(lesson.forecasts, lesson.forecasts.shape[1], self.n_experts)
             self._learn(lesson.outcome)
 
     def _learn(self, outcome: float) -> None:

@@ -25,14 +25,14 @@ class Lesson(NamedTuple):
     centre: float
     radius: Floats
 
-    def widened(self, n_experts: int) -> Floats:
-        """Its forecasts, with those of experts who have joined since as missing."""
-        absent = n_experts - self.forecasts.shape[2]
-        return (
-            np.pad(self.forecasts, [(0, 0), (0, 0), (0, absent)], constant_values=np.nan)
-            if absent
-            else self.forecasts
-        )
+
+def widened(inputs: Floats, n_levels: int, n_experts: int) -> Floats:
+    """Inputs with later experts missing, and a point forecast repeated for each quantile."""
+    if inputs.shape[1:] == (n_levels, n_experts):
+        return inputs
+    wider = np.full((len(inputs), n_levels, n_experts), np.nan)
+    wider[:, :, : inputs.shape[2]] = inputs
+    return wider
 
 
 class Snapshot(NamedTuple):
@@ -82,10 +82,8 @@ def write_snapshot(path: str | os.PathLike[str], snapshot: Snapshot) -> None:
         file.settings = stored_settings(engine.settings, snapshot.experts) | own
         file.write("learners", ["[]"], engine.export(snapshot.state))
         if waiting:
-            shape = (1, len(engine.quantiles), engine.n_experts)
-            forecasts = np.concatenate(
-                [np.broadcast_to(row.widened(engine.n_experts), shape) for row in waiting]
-            )
+            shape = len(engine.quantiles), engine.n_experts
+            forecasts = np.concatenate([widened(row.forecasts, *shape) for row in waiting])
             _, *rest = map(
                 np.array, zip(*(row._replace(forecasts=np.empty(0)) for row in waiting), strict=True)
             )

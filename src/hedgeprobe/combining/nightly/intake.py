@@ -7,9 +7,9 @@ import numpy as np
 from hedgeprobe.combining.columns import Frame, Roles
 from hedgeprobe.combining.engine import Engine
 from hedgeprobe.combining.nightly import terms
-from hedgeprobe.combining.nightly.ledger import Ledger, read_ledger, widened
+from hedgeprobe.combining.nightly.ledger import Ledger, read_ledger
 from hedgeprobe.combining.panel import Layout
-from hedgeprobe.combining.saving import record_keys
+from hedgeprobe.combining.saving import record_keys, widened
 from hedgeprobe.combining.settings import Settings
 from hedgeprobe.combining.tabular import Keys, forecasts_of
 from hedgeprobe.store import StateFile

@@ -13,7 +13,7 @@ from hedgeprobe.combining.nightly.learning import carry_forward
 from hedgeprobe.combining.nightly.merging import merge
 from hedgeprobe.combining.nightly.result import Night
 from hedgeprobe.combining.result import Source
-from hedgeprobe.combining.settings import MAX_DELAY
+from hedgeprobe.combining.settings import MAX_DELAY, Settings
 from hedgeprobe.combining.tabular import keys_of
 from hedgeprobe.errors import InputError
 from hedgeprobe.tables.arrays import as_count
@@ -51,7 +51,7 @@ def nightly(
     columns = {name: given.pop(name, None) for name in _COLUMNS}
     if isinstance(columns["horizon"], Integral):
         ahead = as_count(columns["horizon"], "horizon", most=MAX_DELAY)
-        given["delay"], columns["horizon"] = as_count(given.get("delay", 0), "delay", 0) + ahead - 1, []
+        given["delay"], columns["horizon"] = Settings.of(delay=given.get("delay", 0)).ahead(ahead).delay, []
     frame = own_frame(table)
     if not len(frame):
         raise InputError("The table has no rows.")

@@ -62,15 +62,6 @@ class Ledger:
         return Keys(self.by_series(), self.time, "", steps, cutoffs)
 
 
-def widened(inputs: Floats, n_levels: int, n_experts: int) -> Floats:
-    """Inputs with later experts missing, and a point forecast repeated for each quantile."""
-    if inputs.shape[1:] == (n_levels, n_experts):
-        return inputs
-    wider = np.full((len(inputs), n_levels, n_experts), np.nan)
-    wider[:, :, : inputs.shape[2]] = inputs
-    return wider
-
-
 def read_ledger(file: StateFile, engine: Engine, keys: list[str] | None) -> tuple[Ledger | None, list[str]]:
     """The stored rows of some series, or of all, and their keys. A series' number is its key's place."""
     records = file.read(SECTION, keys)

@@ -8,8 +8,8 @@ import numpy as np
 from hedgeprobe.combining.columns import Roles
 from hedgeprobe.combining.engine import Engine
 from hedgeprobe.combining.names import plain
-from hedgeprobe.combining.nightly.ledger import SECTION, read_ledger, widened, write_ledger
-from hedgeprobe.combining.saving import stored_engine, stored_settings
+from hedgeprobe.combining.nightly.ledger import SECTION, read_ledger, write_ledger
+from hedgeprobe.combining.saving import stored_engine, stored_settings, widened
 from hedgeprobe.combining.settings import Settings
 from hedgeprobe.errors import InputError, unknown
 from hedgeprobe.store import StateFile
