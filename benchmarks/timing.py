@@ -1,15 +1,23 @@
 """What every speed benchmark shares. A `speed_*.py` file yields `Comparison`s from `comparisons()`."""
 
+import os
+import subprocess
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+GOAL = 2  # the least ratio to a peer, on any path that has no higher target
+
 
 @dataclass
 class Comparison:
-    """Seconds or bytes for one piece of work, beside a peer's. `target` is the least wanted peer / ours."""
+    """Seconds or bytes for one piece of work, beside a peer's. `target` is the least wanted peer / ours.
+
+    Comparisons of one `work` in several cases, such as one for each rule, share a line of the table.
+    """
 
     work: str
     ours: float
@@ -17,6 +25,7 @@ class Comparison:
     peer_name: str = ""
     target: float | None = None
     unit: str = "s"
+    case: str = ""
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -24,6 +33,16 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     start = time.perf_counter()
     result = work()
     return time.perf_counter() - start, result
+
+
+def run_python(*arguments: object, folder: object = ".", **environment: str) -> str:
+    """What a whole new process prints."""
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(
+        command, cwd=str(folder), env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def peak_bytes(work: Callable[[], object]) -> int:
