@@ -1,7 +1,9 @@
+import os
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -138,4 +140,25 @@ except OSError as error:
 """
     before = content(path)
     assert "unchanged" in subprocess.check_output([sys.executable, "-B", "-c", program], text=True)
+    assert content(path) == before
+
+
+def test_reading_a_file_does_not_unlock_it_for_other_jobs(path):
+    """Closing any handle on a file drops all of a process's POSIX locks on it."""
+    program = f"import sqlite3; sqlite3.connect({str(path)!r}, 0).execute('BEGIN IMMEDIATE')"
+    with store.writing(path, "test"):
+        content(path)
+        rival = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "database is locked" in rival.stderr
+
+
+def test_a_job_killed_between_the_first_page_and_the_last_is_rolled_back(path):
+    before, journal = content(path), Path(f"{path}-journal")
+    with store.writing(path, "test") as file:
+        file._database.execute("PRAGMA cache_size = 1")  # so that the journal is synced early
+        file.put("large", {"values": np.ones(100_000)})
+        file.put("larger", {"values": np.ones(200_000)})
+        os.link(journal, path.with_name("kept"))
+    path.with_name("kept").rename(journal)
+    os.truncate(path, path.stat().st_size - 10 * 16384)
     assert content(path) == before

@@ -80,14 +80,15 @@ def create(path: Path, header: tuple[str, int]) -> bool:
 def connect(path: Path) -> sqlite3.Connection:
     if not path.is_file():
         raise InputError(f"There is no state file at {path}.")
-    # Opening another program's database could alter it, by replaying its journal.
-    with path.open("rb") as file:
-        start = file.read(72)
-    if start[68:] != APPLICATION_ID.to_bytes(4):
-        raise _foreign(path)
-    address = f"{path.resolve().as_uri()}?mode=rw"
+    address = path.resolve().as_uri()
+    # Opening another program's database could alter it, by replaying its journal, so look first. SQLite must
+    # do the looking: closing a handle of our own would drop every lock that this process has on the file.
+    with closing(sqlite3.connect(f"{address}?mode=ro&immutable=1", uri=True)) as glance:
+        glance.execute("PRAGMA writable_schema = ON")  # accepts a file that a killed job left half grown
+        if glance.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+            raise _foreign(path)
     return sqlite3.connect(
-        address, LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        f"{address}?mode=rw", LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
     )
 
 
@@ -105,3 +106,4 @@ def check_format(database: sqlite3.Connection, path: Path) -> None:
     if path.stat().st_size % database.execute("PRAGMA page_size").fetchone()[0]:
         raise damaged(path, "it is truncated")
     database.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+    database.execute("PRAGMA secure_delete = OFF")  # some builds would write zeros over all that is dropped
