@@ -107,7 +107,7 @@ def read_snapshot(file: "StateFile", series: Any, horizon: int | None) -> Snapsh
     except InputError as error:
         raise file.damaged(error) from None
     if "nightly" in file.settings:
-        from hedgeprobe.combining.nightly.ledger import waiting_lessons
+        from hedgeprobe.combining.nightly.shelves import waiting_lessons
 
         waiting = waiting_lessons(file, engine, key, horizon)
     return Snapshot(engine, experts, bool(file.settings.get("numbered")), rounds, state, waiting)

@@ -1,6 +1,6 @@
 """Named arrays to bytes and back. A record is a run of entries that share one layout."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -12,8 +12,6 @@ Arrays = dict[str, NDArray[Any]]
 Layout = list[list[Any]]
 
 _TYPES = {"float64": "<f8", "int64": "<i8"}
-# Fields are interleaved a block at a time, so that each does not sweep all of memory.
-_CACHED_BYTES = 1_000_000
 
 
 class Records(NamedTuple):
@@ -37,28 +35,24 @@ def _entry_type(layout: Layout) -> np.dtype[Any]:
     return np.dtype([(name, _TYPES[kind], tuple(shape)) for name, kind, shape in layout])
 
 
-def pack(arrays: Mapping[str, NDArray[Any]], layout: Layout, counts: Sequence[int]) -> Iterator[bytearray]:
+def pack(arrays: Mapping[str, NDArray[Any]], layout: Layout, counts: Sequence[int]) -> list[bytearray]:
     """One run of bytes per count."""
     entry, ends = _entry_type(layout), np.cumsum([0, *counts])
-    each = _CACHED_BYTES * len(counts) // (int(ends[-1]) * entry.itemsize + 1) + 1
-    for first in range(0, len(counts), each):
-        block = ends[first : first + each + 1]
-        data = bytearray(int(block[-1] - block[0]) * entry.itemsize)
-        entries = np.ndarray(block[-1] - block[0], entry, data)
-        for name, _, _ in layout:
-            np.copyto(entries[name], arrays[name][block[0] : block[-1]], casting="safe")
-        for start, end in pairwise(((block - block[0]) * entry.itemsize).tolist()):
-            yield data[start:end]
+    data = bytearray(int(ends[-1]) * entry.itemsize)
+    entries = np.ndarray(ends[-1], entry, data)
+    for name, _, _ in layout:
+        np.copyto(entries[name], arrays[name], casting="safe")
+    return [data[start:end] for start, end in pairwise((ends * entry.itemsize).tolist())]
 
 
-def unpack(keys: list[str], sizes: list[int], data: bytearray, layout: Layout) -> Records:
-    """The arrays are views of `data`. Raises ValueError if a size does not fit the layout."""
+def unpack(keys: list[str], blobs: list[bytes], layout: Layout) -> Records:
+    """The arrays are views of one buffer. Raises ValueError if a record does not fit the layout."""
     entry = _entry_type(layout)
     if not entry.itemsize:
         counts, entries = np.ones(len(keys), np.int64), np.empty(len(keys), entry)
     else:
-        counts, spare = np.divmod(np.array(sizes, np.int64), entry.itemsize)
+        counts, spare = np.divmod(np.fromiter(map(len, blobs), np.int64), entry.itemsize)
         if spare.any():
             raise ValueError("a record does not fit its layout")
-        entries = np.frombuffer(data, entry)
+        entries = np.frombuffer(bytearray().join(blobs), entry)
     return Records(keys, counts, {name: entries[name] for name, _, _ in layout})

@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -16,15 +17,9 @@ from hedgeprobe.store.records import Arrays, Records, layout_of, pack, unpack
 
 PathLike = str | os.PathLike[str]
 
-_AMONG = "section = ? AND key IN (SELECT value FROM json_each(?))"
-_IN_ORDER = (
-    "SELECT rowid, key, checksum, data FROM records "
-    "WHERE rowid IN (SELECT rowid FROM records WHERE {}) ORDER BY rowid"
-)
-_UPSERT = (
-    "INSERT INTO records VALUES (?, ?, ?, ?) "
-    "ON CONFLICT (section, key) DO UPDATE SET checksum = excluded.checksum, data = excluded.data"
-)
+_LISTED = "IN (SELECT value FROM json_each(?))"
+_READ = f"SELECT checksum, data FROM records WHERE rowid {_LISTED} AND typeof(data) = 'blob' ORDER BY rowid"
+_FEW_KEYS = 100  # for more, one pass over a section's index is quicker than a search for each
 
 
 class StateFile:
@@ -37,7 +32,7 @@ class StateFile:
         self.path, self.kind = Path(path), kind
         self.settings: dict[str, Any] = {}
         self._sections: dict[str, dict[str, Any]] = {}
-        self._rowids: dict[str, dict[str, int]] = {}  # of the records read in this transaction
+        self._rowids: dict[str, dict[str, int]] = {}  # of the sections listed in this transaction
         with database.translated_errors(self.path):
             self._just_made = create and not self.path.exists() and self._create()
             self._database = database.connect(self.path)
@@ -133,61 +128,83 @@ class StateFile:
         about = self._sections.setdefault(section, {"layout": layout, "key_sum": 0})
         if about["layout"] != layout:
             raise self.damaged(f"its {section} does not have the layout that its settings imply")
+        rowids = self._rowids[section] if section in self._rowids else self._search(section, keys)
         blobs = pack(arrays, layout, [1] * len(keys) if counts is None else counts)
-        rowids = list(map(self._rowids.get(section, {}).get, keys))
-        if None not in rowids:  # the usual update, which need not look each key up again
-            changes = zip(keys, blobs, rowids, strict=True)
-            updates = ((_checksum(section, key, data), data, rowid) for key, data, rowid in changes)
-            self._database.executemany("UPDATE records SET checksum = ?, data = ? WHERE rowid = ?", updates)
-            return
-        known = self._database.execute(f"SELECT key FROM records WHERE {_AMONG}", (section, json.dumps(keys)))
-        about["key_sum"] += _key_sum(set(keys).difference(key for (key,) in known))
-        rows = (
-            (section, key, _checksum(section, key, data), data) for key, data in zip(keys, blobs, strict=True)
-        )
-        self._database.executemany(_UPSERT, rows)
+        rows = list(zip(_checksums(section, keys, blobs), blobs, map(rowids.get, keys), strict=True))
+        if new := [place for place, key in enumerate(keys) if key not in rowids]:
+            [(last,)] = self._database.execute("SELECT coalesce(max(rowid), 0) FROM records")
+            added = {keys[place]: rowid for rowid, place in enumerate(new, last + 1)}
+            self._database.executemany(
+                "INSERT INTO records (checksum, data, rowid, section, key) VALUES (?, ?, ?, ?, ?)",
+                [(*rows[place][:2], added[keys[place]], section, keys[place]) for place in new],
+            )
+            about["key_sum"] += _key_sum(added)
+            rowids |= added
+            rows = [row for row in rows if row[2] is not None]
+        self._database.executemany("UPDATE records SET checksum = ?, data = ? WHERE rowid = ?", rows)
+
+    def remove(self, section: str, keys: Sequence[str]) -> None:
+        """Drop the records of those keys that exist."""
+        if rowids := self._locate(section, keys):
+            self._database.execute(
+                f"DELETE FROM records WHERE rowid {_LISTED}", (json.dumps(list(rowids.values())),)
+            )
+            self._sections[section]["key_sum"] -= _key_sum(rowids)
+            for key in rowids if section in self._rowids else ():
+                del self._rowids[section][key]
+
+    def stored(self, section: str) -> list[str]:
+        """A section's keys, in the order in which they were first written."""
+        return list(self._locate(section, None))
 
     def read(self, section: str, keys: Sequence[str] | None = None) -> Records:
         """All records, or those of `keys` that exist, in the order in which they were first written."""
         if section not in self._sections:
             return Records([], np.zeros(0, np.int64), {})
-        if keys is None:
-            rows = self._database.execute(_IN_ORDER.format("section = ?"), (section,))
-        else:
-            rows = self._database.execute(_IN_ORDER.format(_AMONG), (section, json.dumps(keys)))
-        found, rowids, sizes, joined = [], [], [], bytearray()
-        for rowid, key, checksum, data in rows:
-            if type(key) is not str or type(data) is not bytes or _checksum(section, key, data) != checksum:
-                raise self.damaged(f"a record in its {section} fails its checksum")
-            found.append(key)
-            rowids.append(rowid)
-            sizes.append(len(data))
-            joined += data
-        self._check_none_lost(section, keys, found)
-        self._rowids[section] = dict(zip(found, rowids, strict=True))
+        rowids = self._locate(section, keys)
+        rows = self._database.execute(_READ, (json.dumps(list(rowids.values())),)).fetchall()
+        blobs = [data for _, data in rows]
+        if len(rows) != len(rowids) or [checksum for checksum, _ in rows] != _checksums(
+            section, rowids, blobs
+        ):
+            raise self.damaged(f"a record in its {section} fails its checksum")
         try:
-            return unpack(found, sizes, joined, self._sections[section]["layout"])
+            return unpack(list(rowids), blobs, self._sections[section]["layout"])
         except (KeyError, TypeError, ValueError) as error:
             raise self.damaged(error) from None
 
-    def _check_none_lost(self, section: str, wanted: Sequence[str] | None, found: list[str]) -> None:
-        """A record that damage has hidden must not pass for one that never existed."""
-        missing, stored = set(wanted or ()).difference(found), found
-        if wanted is not None:
-            if not missing:
-                return
-            listing = self._database.execute("SELECT key FROM records WHERE section = ?", (section,))
-            stored = [str(key) for (key,) in listing]
-        if _key_sum(stored) != self._sections[section]["key_sum"] or not missing.isdisjoint(stored):
-            raise self.damaged(f"records are missing from its {section}")
+    def _locate(self, section: str, keys: Sequence[str] | None) -> dict[str, int]:
+        """The row of each key that exists, in ascending order."""
+        few = section not in self._rowids and keys is not None and len(keys) <= _FEW_KEYS
+        rowids = self._search(section, keys) if few and keys else {}
+        if not rowids or rowids.keys() != set(keys or ()):
+            rowids = self._directory(section)
+        found = rowids if keys is None else filter(rowids.__contains__, keys)
+        return {key: rowids[key] for key in sorted(found, key=rowids.__getitem__)}
+
+    def _search(self, section: str, keys: Sequence[str]) -> dict[str, int]:
+        query = f"SELECT key, rowid FROM records WHERE section = ? AND key {_LISTED}"
+        return dict(self._database.execute(query, (section, json.dumps(list(keys)))))
+
+    def _directory(self, section: str) -> dict[str, int]:
+        """Every key's row. A record that damage has hidden must not pass for one that never existed."""
+        if section not in self._rowids:
+            rowids = dict(
+                self._database.execute("SELECT key, rowid FROM records WHERE section = ?", (section,))
+            )
+            expected = self._sections[section]["key_sum"] if section in self._sections else 0
+            if set(map(type, rowids)) - {str} or _key_sum(rowids) != expected:
+                raise self.damaged(f"records are missing from its {section}")
+            self._rowids[section] = rowids
+        return self._rowids[section]
 
 
-def _checksum(section: str, key: str, data: bytes | bytearray) -> int:
-    return crc32(data, crc32((section + key).encode()))
+def _checksums(section: str, keys: Iterable[str], blobs: Iterable[bytes | bytearray]) -> list[int]:
+    return list(map(crc32, blobs, map(crc32, map(str.encode, keys), repeat(crc32(section.encode())))))
 
 
-def _key_sum(keys: Sequence[str] | set[str]) -> int:
-    return sum(1 + crc32(key.encode()) for key in keys)
+def _key_sum(keys: Collection[str]) -> int:
+    return len(keys) + sum(map(crc32, map(str.encode, keys)))
 
 
 @contextmanager

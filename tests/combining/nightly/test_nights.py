@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import hedgeprobe as hp
+from hedgeprobe.combining.nightly import terms
 
 KEYS = {"time": "day", "series": "shop"}
 DAY = pl.col("day")
@@ -197,9 +198,9 @@ def test_the_state_stops_growing(state):
     assert sizes[-1] == sizes[3]
 
 
-def test_series_written_in_several_batches_keep_their_own_rows(history, state, monkeypatch):
-    for module in "ledger", "learning":
-        monkeypatch.setattr(f"hedgeprobe.combining.nightly.{module}.BATCH", 2)
+def test_series_written_on_several_shelves_keep_their_own_rows(history, state, monkeypatch):
+    monkeypatch.setattr(terms, "_SHELF_VALUES", 0)
+    monkeypatch.setattr(terms, "_SMALLEST_SHELF", 2)
     for last_day in 5, 30, 49:
         hp.nightly(history.filter(last_day >= DAY), state, window=5, **KEYS)
     assert_allclose(

@@ -1,55 +1,79 @@
-"""Tonight's table and the stored rows of its series, in one form."""
+"""Tonight's table and the stored rows of its series, in one form and a shelf at a time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from hedgeprobe.combining.columns import Frame, Roles
 from hedgeprobe.combining.engine import Engine
 from hedgeprobe.combining.nightly import terms
-from hedgeprobe.combining.nightly.ledger import Ledger, read_ledger
-from hedgeprobe.combining.panel import Layout
+from hedgeprobe.combining.nightly.ledger import Ledger
+from hedgeprobe.combining.nightly.shelves import UNFILED, Loan, Shelves
+from hedgeprobe.combining.panel import Layout, grouped, split
 from hedgeprobe.combining.saving import record_keys, widened
 from hedgeprobe.combining.settings import Settings
 from hedgeprobe.combining.tabular import Keys, forecasts_of
+from hedgeprobe.kernels.jit import Ints
 from hedgeprobe.store import StateFile
 from hedgeprobe.tables.frames import column_values
+
+
+class Batch(NamedTuple):
+    """Tonight's series on one shelf. Both ledgers number them by their place in `series`."""
+
+    series: list[str]
+    loan: Loan
+    tonight: Ledger
+    rows: Ints
+    """Where tonight's rows are in the table."""
 
 
 @dataclass(frozen=True)
 class Intake:
     engine: Engine
+    window: int
     experts: list[str]
     new_experts: list[str]
-    series: list[str]
-    """The key of each series that the table has, the stored ones first."""
     new_series: int
-    stored: Ledger
+    shelves: Shelves
     tonight: Ledger
-    """In the table's order."""
+    """In the table's order, with the file's numbers for the series."""
+
+    def batches(self) -> Iterator[Batch]:
+        shelves = self.shelves
+        layout = grouped(self.tonight.series // shelves.size)
+        for start, end in pairwise(np.unique(layout.offsets)):
+            rows = layout.input_rows(np.arange(start, end))
+            tonight = self.tonight.take(rows)
+            present = np.bincount(tonight.series % shelves.size) > 0
+            numbers = tonight.series[0] // shelves.size * shelves.size + np.flatnonzero(present)
+            tonight.series = (np.cumsum(present) - 1)[tonight.series % shelves.size]
+            keys = [shelves.keys[number] for number in numbers.tolist()]
+            yield Batch(keys, Loan(shelves, numbers, tonight.take(slice(0))), tonight, rows)
 
 
-def take_in(file: StateFile, settings: Settings, frame: Frame, roles: Roles, keys: Keys) -> Intake:
+def take_in(
+    file: StateFile, settings: Settings, frame: Frame, roles: Roles, keys: Keys, window: int | None
+) -> Intake:
     n_known = len(file.settings.get("experts", ()))
     engine, experts, places = terms.enrol(file, settings, list(roles.experts))
     tonight = _as_ledger(frame, roles, keys, engine, places)
     engine.check(tonight.inputs, tonight.outcome)
+    tonight.inputs = widened(
+        tonight.inputs, terms.agreed_levels(file, engine, tonight.inputs.shape[1]), engine.n_experts
+    )
 
     firsts = keys.layout.input_rows(keys.layout.offsets[:-1])
     listed = record_keys([frame.get_column(name)[firsts].to_list() for name in roles.series])
-    stored, series = read_ledger(file, engine, listed)
-    if tonight.inputs.shape[1] > file.settings["nightly"]["levels"]:
-        terms.widen_ledger(file, engine, tonight.inputs.shape[1], engine.n_experts)
-        file.settings["nightly"]["levels"] = tonight.inputs.shape[1]
-    stored = tonight.take(slice(0)) if stored is None else stored
-    for ledger in stored, tonight:
-        ledger.inputs = widened(ledger.inputs, file.settings["nightly"]["levels"], engine.n_experts)
-
-    numbers = {key: number for number, key in enumerate(series)}
-    tonight.series = np.array([numbers.setdefault(key, len(numbers)) for key in listed])[tonight.series]
-    return Intake(
-        engine, experts, experts[n_known:], list(numbers), len(numbers) - len(series), stored, tonight
-    )
+    learners = keys.layout if keys.steps is None else split(keys.layout, keys.steps)
+    window = terms.agreed_window(file, window, engine, len(listed), len(learners.offsets) - 1)
+    shelves = Shelves(file, engine)
+    n_stored = len(shelves.keys)
+    tonight.series = shelves.numbers_of(listed)[tonight.series]
+    return Intake(engine, window, experts, experts[n_known:], len(shelves.keys) - n_stored, shelves, tonight)
 
 
 def _as_ledger(frame: Frame, roles: Roles, keys: Keys, engine: Engine, places: list[int]) -> Ledger:
@@ -72,5 +96,7 @@ def _as_ledger(frame: Frame, roles: Roles, keys: Keys, engine: Engine, places: l
         keys.layout.restored(keys.layout.groups()),
         column_values(frame.get_column(roles.target)),
     )
-    marks = np.zeros(n_rows, np.int64)
-    return Ledger(series, keys.stamps, horizon, cutoff, inputs, outcomes, blank.forecast, blank.radius, marks)
+    sheets, marks = np.full(n_rows, UNFILED), np.zeros(n_rows, np.int64)
+    return Ledger(
+        series, sheets, keys.stamps, horizon, cutoff, inputs, outcomes, blank.forecast, blank.radius, marks
+    )

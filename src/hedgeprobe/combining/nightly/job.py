@@ -8,6 +8,7 @@ from typing import Any
 from hedgeprobe import store
 from hedgeprobe.combining.columns import own_frame, resolve
 from hedgeprobe.combining.nightly import terms
+from hedgeprobe.combining.nightly.answers import Answers
 from hedgeprobe.combining.nightly.intake import take_in
 from hedgeprobe.combining.nightly.learning import carry_forward
 from hedgeprobe.combining.nightly.merging import merge
@@ -63,12 +64,14 @@ def nightly(
             raise InputError("Name the column of outcomes as the target. It may be empty.")
         keys = keys_of(frame, roles, day_first, threads)
         terms.agree_columns(file, roles, keys.kind)
-        intake = take_in(file, settings, frame, roles, keys)
-        merged = merge(intake.stored, intake.tonight)
-        work = carry_forward(
-            file, intake, merged, window, weights, {"threads": threads, "progress": progress}
-        )
-        night = Night(Source(frame, roles, table), keys, intake, merged, work)
+        intake = take_in(file, settings, frame, roles, keys, window)
+        answers, done = Answers(intake, weights), 0
+        for batch in intake.batches():
+            merged = merge(batch.loan.ledger, batch.tonight)
+            answers.add(batch, merged, carry_forward(file, intake, batch, merged, weights, threads))
+            if progress is not None:
+                progress(done := done + len(batch.rows), len(frame))
+        night = Night(Source(frame, roles, table), keys, intake, answers)
         if deliver is not None:
             deliver(night)
     return night

@@ -11,9 +11,9 @@ import numpy as np
 
 from hedgeprobe.combining.engine import Engine, Issued, Schedule
 from hedgeprobe.combining.nightly import terms
-from hedgeprobe.combining.nightly.intake import Intake
-from hedgeprobe.combining.nightly.ledger import AFTER_DROPPED, BATCH, FLAGGED, LEARNED, Ledger, write_ledger
-from hedgeprobe.combining.nightly.merging import Merged, oldest_times
+from hedgeprobe.combining.nightly.intake import Batch, Intake
+from hedgeprobe.combining.nightly.ledger import AFTER_DROPPED, FLAGGED, LEARNED, Ledger
+from hedgeprobe.combining.nightly.merging import TOO_OLD, Merged, oldest_times
 from hedgeprobe.combining.saving import with_horizon
 from hedgeprobe.combining.tabular import horizons_of, scheduled
 from hedgeprobe.kernels.jit import Floats, Ints
@@ -24,8 +24,6 @@ from hedgeprobe.store import StateFile
 class Work:
     """What was done to the ledger's rows: three masks, and the engine's results for `rows`."""
 
-    window: int
-    keeps_weights: bool
     had_forecast: Any
     forecast_tonight: Any
     dropped: Any
@@ -63,7 +61,7 @@ class Learners:
         return self.place < self.known[first_open][self.owner]
 
     def run(
-        self, states: Floats, wanted: Any, lessons: Any, weights: bool, options: Any
+        self, states: Floats, wanted: Any, lessons: Any, weights: bool, **options: Any
     ) -> tuple[Ints, Issued]:
         """Forecast the `wanted` rows and learn the `lessons`, in place. Returns those rows, with results."""
         ledger, active = self.ledger, self.layout.arranged(wanted | lessons)
@@ -78,31 +76,31 @@ class Learners:
 
 
 def carry_forward(
-    file: StateFile, intake: Intake, merged: Merged, window: int | None, weights: bool, options: Any
+    file: StateFile, intake: Intake, batch: Batch, merged: Merged, weights: bool, threads: int | None
 ) -> Work:
     """Issue, learn and write. The merged ledger gains tonight's forecasts."""
-    engine, ledger = intake.engine, merged.ledger
+    engine, ledger, marks = intake.engine, merged.ledger, merged.ledger.marks.copy()
     learners, had_forecast = Learners(engine, ledger), ~np.isnan(ledger.forecast[:, 0])
-    keys, ranks = learners.keys(intake.series), ledger.by_series().ranks(ledger.time)
+    keys, ranks = learners.keys(batch.series), ledger.by_series().ranks(ledger.time)
     states = _stored_states(file, engine, keys)
     wanted, waiting = _accept_requests(merged, learners, ranks), ledger.waiting
 
-    rows, issued = learners.run(states, wanted, waiting, weights, options | {"keep": False})
+    rows, issued = learners.run(states, wanted, waiting, weights, threads=threads, keep=False)
     ledger.forecast[rows], ledger.radius[rows] = issued.forecast, issued.radius
     ledger.marks[wanted] &= ~FLAGGED
     ledger.marks[rows[issued.flags.any(axis=1)]] |= FLAGGED
 
-    window = terms.agreed_window(file, window, len(keys) * (ledger.inputs[0].size + 4))
-    dropped = _outside_window(ledger, ranks, window, engine.settings.delay)
+    dropped = _outside_window(ledger, ranks, intake.window, engine.settings.delay)
     lessons = waiting & (learners.settled() | dropped)
-    learners.run(states, np.zeros_like(wanted), lessons, False, options)
+    learners.run(states, np.zeros_like(wanted), lessons, False, threads=threads)
     ledger.marks[lessons] |= LEARNED
     ledger.marks[1:][dropped[:-1]] |= AFTER_DROPPED
 
-    for start in range(0, len(keys), BATCH):
-        file.write("learners", keys[start : start + BATCH], engine.export(states[start : start + BATCH]))
-    write_ledger(file, ledger, intake.series, np.flatnonzero(~dropped))
-    return Work(window, weights, had_forecast, wanted, dropped, rows, issued)
+    file.write("learners", keys, engine.export(states))
+    changed = ledger.marks != marks
+    changed[merged.places[merged.places != TOO_OLD]] = True
+    batch.loan.give_back(ledger, changed, dropped)
+    return Work(had_forecast, wanted, dropped, rows, issued)
 
 
 def _stored_states(file: StateFile, engine: Engine, keys: list[str]) -> Floats:
@@ -143,4 +141,5 @@ def _outside_window(ledger: Ledger, ranks: Ints, window: int, delay: int) -> Any
     offsets = ledger.by_series().offsets
     last_outcome = np.maximum.reduceat(np.where(np.isfinite(ledger.outcome), ranks, -1), offsets[:-1])
     latest = np.maximum(last_outcome, ranks[offsets[1:] - 1] - max(window, terms.LONGEST_WINDOW))
-    return ranks <= (latest - window - _reach(ledger.horizon.max(initial=1), delay))[ledger.series]
+    horizons = np.maximum.reduceat(ledger.horizon.max(axis=1, initial=1), offsets[:-1])
+    return ranks <= (latest - window - _reach(horizons, delay))[ledger.series]

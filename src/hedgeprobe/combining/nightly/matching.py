@@ -25,6 +25,11 @@ def identities(stored: Ledger, tonight: Ledger) -> tuple[Ints, Ints]:
     return codes[: len(stored)], codes[len(stored) :]
 
 
+def in_order(ledger: Ledger) -> Ints:
+    """The rows by series and time. Those that share all their keys keep their order."""
+    return np.argsort(identities(ledger, ledger.take(slice(0)))[0], kind="stable")
+
+
 def _paired(codes: Ints, values: Floats) -> Ints:
     distinct = np.unique(values)
     return codes * len(distinct) + np.searchsorted(distinct, values)

@@ -8,8 +8,8 @@ import numpy as np
 from hedgeprobe.combining.columns import Roles
 from hedgeprobe.combining.engine import Engine
 from hedgeprobe.combining.names import plain
-from hedgeprobe.combining.nightly.ledger import SECTION, read_ledger, write_ledger
-from hedgeprobe.combining.saving import stored_engine, stored_settings, widened
+from hedgeprobe.combining.nightly import shelves
+from hedgeprobe.combining.saving import stored_engine, stored_settings
 from hedgeprobe.combining.settings import Settings
 from hedgeprobe.errors import InputError, unknown
 from hedgeprobe.store import StateFile
@@ -18,6 +18,9 @@ from hedgeprobe.tables.arrays import as_count
 SHORTEST_WINDOW, LONGEST_WINDOW = 14, 1000
 # A default window holds about this many numbers over all series, which keeps a night to a few seconds.
 _WINDOW_VALUES = 12_000_000
+# A night works on one shelf at a time. With this many numbers, it stays in the cache.
+_SHELF_VALUES = 1_000_000
+_SMALLEST_SHELF = 16  # series, so that each thread has some
 
 
 def _contradiction(file: StateFile, name: str, stored: object, given: object) -> InputError:
@@ -72,12 +75,32 @@ def agree_columns(file: StateFile, roles: Roles, time_kind: str) -> None:
             raise _contradiction(file, name, stored.get(name), value)
 
 
-def agreed_window(file: StateFile, given: int | None, values_per_time: float) -> int:
-    fitting = int(np.clip(_WINDOW_VALUES // values_per_time, SHORTEST_WINDOW, LONGEST_WINDOW))
-    window = file.settings["nightly"].setdefault("window", fitting if given is None else given)
-    if given not in (None, window):
-        raise _contradiction(file, "window", window, given)
-    return as_count(window, "window")
+def agreed_window(file: StateFile, given: int | None, engine: Engine, n_series: int, n_learners: int) -> int:
+    """The first night settles the window, and with it how many series share a shelf."""
+    own = file.settings["nightly"]
+    row_values = own["levels"] * engine.n_experts + 4
+    fitting = int(np.clip(_WINDOW_VALUES // (n_learners * row_values), SHORTEST_WINDOW, LONGEST_WINDOW))
+    if given is not None:
+        given = as_count(given, "window")
+    if "window" not in own:
+        window = given or fitting
+        series_values = (window * row_values + engine.width) * n_learners // n_series
+        own |= {
+            "window": window,
+            "shelf_size": max(_SHELF_VALUES // series_values, _SMALLEST_SHELF),
+            "keys": [],
+        }
+    if given not in (None, own["window"]):
+        raise _contradiction(file, "window", own["window"], given)
+    return as_count(own["window"], "window")
+
+
+def agreed_levels(file: StateFile, engine: Engine, given: int) -> int:
+    """How many inputs the ledger keeps per expert: one, until some expert gives each quantile."""
+    if given > file.settings["nightly"]["levels"]:
+        shelves.widen(file, engine, given, engine.n_experts)
+        file.settings["nightly"]["levels"] = given
+    return file.settings["nightly"]["levels"]
 
 
 def enrol(file: StateFile, settings: Settings, names: list[str]) -> tuple[Engine, list[str], list[int]]:
@@ -103,15 +126,6 @@ def enrol(file: StateFile, settings: Settings, names: list[str]) -> tuple[Engine
         file.write(
             "learners", learners.keys, engine.export(engine.rebuild(learners.arrays, before.n_experts))
         )
-        widen_ledger(file, before, 1, engine.n_experts)
+        shelves.widen(file, before, 1, engine.n_experts)
     file.settings |= stored_settings(settings, experts)
     return engine, experts, places
-
-
-def widen_ledger(file: StateFile, engine: Engine, n_levels: int, n_experts: int) -> None:
-    """All series share one layout, so those that are absent tonight are rewritten too."""
-    ledger, keys = read_ledger(file, engine, None)
-    if ledger is not None:
-        ledger.inputs = widened(ledger.inputs, max(n_levels, ledger.inputs.shape[1]), n_experts)
-        file.clear(SECTION)
-        write_ledger(file, ledger, keys, np.arange(len(ledger)))
