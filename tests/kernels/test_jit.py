@@ -64,6 +64,14 @@ def test_importing_the_package_loads_nothing_heavy():
     assert {"numba", "numpy", "polars", "scipy"}.isdisjoint(run_python(program))
 
 
+def test_cached_code_loads_without_the_compiler_and_other_code_still_compiles():
+    program = "import sys, hedgeprobe as hp; hp.rules.AdaHedge(2).update([1, 0])"
+    program += "; print('numba.np.arraymath' in sys.modules)"
+    run_python(program)
+    program += "; import numba, numpy as np; print(numba.njit(lambda n: np.ones(n).sum())(3))"
+    assert run_python(program) == ["False", "3.0"]
+
+
 def test_closures_cached_by_different_processes_do_not_stand_in_for_each_other(tmp_path):
     (tmp_path / "factory.py").write_text(
         """

@@ -14,6 +14,8 @@ from typing import Any, TypeVar, overload
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -62,9 +64,25 @@ def driver(function: Any = None, /, *, allocates: bool = False) -> Any:
     _name_by_content(function)
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": allocates}
     try:
-        return numba.njit(cache=True, **options)(function)
+        compiled = numba.njit(cache=True, **options)(function)
+        compiled._cache = _QuickCache(function)
     except RuntimeError:  # no folder is writable
         return numba.njit(**options)(function)
+    return compiled
+
+
+class _QuickCache(FunctionCache):
+    """Loads machine code without first starting the compiler, which imports SciPy and takes 0.3 s.
+
+    That code needs only Numba's runtime. After a miss, the compiler starts itself.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        target_context.refresh = partial(rtsys.initialize, target_context)  # Numba's lock is held
+        try:
+            return super().load_overload(sig, target_context)
+        finally:
+            del target_context.refresh
 
 
 def _name_by_content(function: FunctionType) -> None:
