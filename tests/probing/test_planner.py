@@ -6,6 +6,7 @@ import pytest
 import hedgeprobe as hp
 from benchmarks.probe_plants import FIVE, binary, geometric_mean
 from hedgeprobe.kernels.probing.plan import sum_over_time
+from hedgeprobe.probing.fit import Fit
 from hedgeprobe.probing.limits import InputLimits
 from hedgeprobe.probing.search import Problem
 from hedgeprobe.probing.surrogate import Surrogate
@@ -86,6 +87,31 @@ def test_the_surrogate_finds_the_lags_and_matches_least_squares():
     np.testing.assert_allclose(fit.coefficients, coefficients, atol=1e-9)
     covariance = squares / (len(t) - 5) * np.linalg.inv(regressors.T @ regressors)
     np.testing.assert_allclose(fit.covariance, covariance, rtol=1e-6)
+
+
+def autoregression(poles):
+    """y = the lags of y that give these poles, + 0.5 + u three steps back."""
+    terms = [(0, 0), *((1, lag + 1) for lag in range(len(poles))), (2, 3)]
+    coefficients = np.r_[0.5, -np.atleast_1d(np.poly(poles)).real[1:], 1.0]
+    return Fit(np.array(terms), coefficients, np.eye(len(terms)), 1.0, 100.0, 1)
+
+
+@pytest.mark.parametrize("radius", [0.3, 0.9989, 0.9991, 1.0, 40.0])
+@pytest.mark.parametrize("pairs", [0, 1, 3, 7])
+def test_poles_are_drawn_in_only_if_they_lie_outside(radius, pairs):
+    upper = np.linspace(1, 0.5, pairs) * np.exp(1j * np.linspace(0.4, 3, pairs))
+    poles = np.r_[upper, upper.conj(), -0.7 if pairs else 1]
+    expected = autoregression(min(radius, 0.999) * poles).coefficients
+    np.testing.assert_allclose(autoregression(radius * poles).stable.coefficients, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("poles", [[], [0.9, -0.5, 0.2]])
+def test_the_weight_gives_the_change_in_the_impulse_response(poles):
+    fit = autoregression(poles)
+    change = 1e-7 * np.random.default_rng(0).normal(size=len(fit.terms))
+    moved = replace(fit, coefficients=fit.coefficients + change)
+    squares = np.sum((moved.impulse(0, 400) - fit.impulse(0, 400)) ** 2)
+    assert change @ fit.response.weight @ change / squares == pytest.approx(1, rel=1e-4)
 
 
 def test_the_quadratic_form_equals_the_sum_over_the_rollout():

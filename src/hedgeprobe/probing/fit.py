@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgeprobe.kernels.jit import Floats, Ints
-from hedgeprobe.kernels.probing.regression import INPUTS, OUTPUT, propagate, simulate
+from hedgeprobe.kernels.probing.regression import CONSTANT, INPUTS, OUTPUT, gather, has_roots_within, simulate
 
 MEMORY = 64  # the longest lag
 RESPONSE_STEPS = 400
@@ -19,8 +19,6 @@ _SURE = 25.0  # chi-squared, for one lag
 class Response(NamedTuple):
     """What a unit impulse on each input does, and how well that is known."""
 
-    regressors: Floats
-    """The regressors along each impulse response, (n_inputs, steps, n_terms)."""
     weight: Floats
     """W: a change d in the coefficients changes the responses by d'Wd in summed squares."""
     error: float
@@ -43,7 +41,7 @@ class Fit:
     variance: float
     dof: float
     n_inputs: int
-    _echo: Floats = field(init=False, default_factory=lambda: np.empty((0, 1)))
+    _echo: Floats = field(init=False, default_factory=lambda: np.empty(0))
 
     @cached_property
     def inputs(self) -> list[int]:
@@ -65,25 +63,35 @@ class Fit:
         is_sure = evidence > _SURE * math.sqrt(len(own))
         return int(self.terms[own[abs(gains).argmax()], 1]) if is_sure else None
 
-    def forecast(self, past: Floats, inputs: Floats) -> tuple[Floats, Floats]:
-        """The outputs under these future inputs, (n_inputs, steps), and the regressors along the way."""
-        signals = np.ones((len(past), MEMORY + inputs.shape[1]))
-        signals[:, :MEMORY], signals[INPUTS:, MEMORY:] = past, inputs
-        regressors = np.empty((inputs.shape[1], len(self.terms)))
-        simulate(self.terms, self.coefficients, signals, regressors)
-        return signals[OUTPUT, MEMORY:], regressors
+    def forecast(self, past: Floats, inputs: Floats) -> Floats:
+        """The signals of `past`, carried on under these future inputs, (n_inputs, steps)."""
+        signals = np.zeros((len(past), MEMORY + inputs.shape[1]))
+        signals[CONSTANT], signals[:, :MEMORY], signals[INPUTS:, MEMORY:] = 1.0, past, inputs
+        simulate(self.terms, self.coefficients, signals, MEMORY)
+        return signals
+
+    def outputs(self, past: Floats, inputs: Floats) -> Floats:
+        """The future outputs alone."""
+        return self.forecast(past, inputs)[OUTPUT, MEMORY:]
+
+    def driven(self, signal: int, values: Floats) -> Floats:
+        """The signals as these values on one of them move them from zero."""
+        signals = np.zeros((INPUTS + self.n_inputs, MEMORY + len(values)))
+        signals[signal, MEMORY:] = values
+        simulate(self.terms, self.coefficients, signals, MEMORY)
+        return signals
 
     def regressors(self, signals: Floats) -> Floats:
         """One row for each column of the signals after the first MEMORY."""
-        times = np.arange(MEMORY, signals.shape[1])
-        return signals[self.terms[:, 0], times[:, None] - self.terms[:, 1]]
+        rows = np.empty((signals.shape[1] - MEMORY, len(self.terms)))
+        gather(self.terms, np.ascontiguousarray(signals), rows)
+        return rows
 
     def echo(self, steps: int) -> Floats:
         """How one unit of noise in the equation shows in the outputs that follow."""
         if len(self._echo) < steps:
-            self._echo = np.eye(steps, 1)
-            propagate(self.terms, self.coefficients, self._echo)
-        return self._echo[:steps, 0]
+            self._echo = self.driven(OUTPUT, np.eye(1, steps)[0])[OUTPUT, MEMORY:]
+        return self._echo[:steps]
 
     @property
     def noise(self) -> float:
@@ -94,31 +102,24 @@ class Fit:
     def stable(self) -> "Fit":
         """This model with its poles drawn inside the unit circle, since an early fit can be unstable."""
         lags = np.where(self.terms[:, 0] == OUTPUT, self.terms[:, 1], 0)
-        companion = np.eye(max(lags.max(), 1), k=-1)
-        companion[0, lags[lags > 0] - 1] = np.nan_to_num(self.coefficients[lags > 0])
-        radius = abs(np.linalg.eigvals(companion)).max()
-        if radius <= _LARGEST_POLE:
-            return self
-        return replace(self, coefficients=self.coefficients * (_LARGEST_POLE / radius) ** lags)
+        polynomial = np.zeros(lags.max() + 1)
+        polynomial[lags], polynomial[0] = -np.nan_to_num(self.coefficients), 1.0
+        if has_roots_within(polynomial.copy(), _LARGEST_POLE):
+            return replace(self)  # a fit that held itself would wait for the garbage collector
+        shrink = _LARGEST_POLE / abs(np.roots(polynomial)).max(initial=_LARGEST_POLE)
+        return replace(self, coefficients=self.coefficients * shrink**lags)
 
-    def impulse(self, j: int, steps: int) -> tuple[Floats, Floats]:
-        """The stable model's outputs and regressors after a unit impulse on one input."""
-        signals, regressors = (
-            np.zeros((INPUTS + self.n_inputs, MEMORY + steps)),
-            np.empty((steps, len(self.terms))),
-        )
-        signals[INPUTS + j, MEMORY] = 1.0
-        simulate(self.terms, self.stable.coefficients, signals, regressors)
-        return signals[OUTPUT, MEMORY:], regressors
+    def impulse(self, j: int, steps: int) -> Floats:
+        """The stable model's signals after a unit impulse on one input."""
+        return self.stable.driven(INPUTS + j, np.eye(1, steps)[0])
 
     @cached_property
     def response(self) -> Response:
-        regressors = np.zeros((self.n_inputs, RESPONSE_STEPS, len(self.terms)))
         weight, size = np.zeros_like(self.covariance), 0.0
         for j in self.inputs:
-            outputs, derivatives = self.impulse(j, RESPONSE_STEPS)
-            regressors[j] = derivatives
-            propagate(self.terms, self.stable.coefficients, derivatives)
+            outputs = self.impulse(j, RESPONSE_STEPS)[OUTPUT]
+            # The derivatives are the regressors passed through 1/A, which may as well act on the impulse.
+            derivatives = self.regressors(self.stable.driven(INPUTS + j, self.stable.echo(RESPONSE_STEPS)))
             weight += derivatives.T @ derivatives
             size += float(outputs @ outputs)
-        return Response(regressors, weight, float(np.vdot(weight, self.covariance)), size)
+        return Response(weight, float(np.vdot(weight, self.covariance)), size)

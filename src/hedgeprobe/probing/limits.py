@@ -7,7 +7,7 @@ import numpy as np
 from hedgeprobe.errors import InputError
 from hedgeprobe.kernels.jit import Floats
 from hedgeprobe.kernels.posterior import LARGEST
-from hedgeprobe.kernels.probing.limits import narrow
+from hedgeprobe.kernels.probing.limits import HIGH, LOW, narrow
 from hedgeprobe.tables.arrays import as_floats
 
 MAX_INPUTS = 64
@@ -41,6 +41,7 @@ class InputLimits:
             raise InputError(f"max_step must let each input cross its range within {MAX_RAMP:,} steps.")
         self.ramp_steps = int(np.ceil((self.span / self.max_step).max()))
         self.whole = np.array([self.low, self.high, self.rest])
+        self.reach = self.scaled(self.whole[:2])
 
     def box_after(self, previous: Floats) -> Floats:
         """The lowest, the highest and the nearest to rest of the inputs that may follow `previous`."""
@@ -54,8 +55,8 @@ class InputLimits:
 
     def unscaled(self, distance: Floats) -> Floats:
         """The reverse of `scaled`, which gives the limits themselves back without rounding."""
-        u = np.where(distance <= self.scaled(self.low), self.low, self.rest + distance * self.span)
-        return np.where(distance >= self.scaled(self.high), self.high, u)
+        u = np.where(distance <= self.reach[LOW], self.low, self.rest + distance * self.span)
+        return np.where(distance >= self.reach[HIGH], self.high, u)
 
 
 def as_output_limits(output_limits: Any, n_outputs: int) -> Floats:

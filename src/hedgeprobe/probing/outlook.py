@@ -44,7 +44,7 @@ class Outlook:
         steps, worst = signals.shape[1] - MEMORY, 1.0
         for first in (0, steps // 2) if steps > _RECENT else ():
             future = signals[:, first + MEMORY :]
-            outputs, _ = self.fit.forecast(signals[:, first : first + MEMORY], future[INPUTS:])
+            outputs = self.fit.outputs(signals[:, first : first + MEMORY], future[INPUTS:])
             errors = future[OUTPUT] - outputs
             worst = max(worst, errors @ errors / (1.5 * self._noise[: len(errors)].sum()))
         return math.sqrt(worst)
@@ -52,24 +52,25 @@ class Outlook:
     def excess(self, inputs: Floats) -> Floats:
         """How far the band reaches past the nearer limit at each step, under these inputs."""
         fit = self.fit
-        outputs, derivatives = fit.forecast(self._past, inputs)
+        signals = fit.forecast(self._past, inputs)
+        derivatives = fit.regressors(signals)
         propagate(fit.terms, fit.coefficients, derivatives)
         doubt = abs(np.vecdot(derivatives @ fit.covariance, derivatives))
-        outputs = outputs + self._shift
+        outputs = signals[OUTPUT, MEMORY:] + self._shift
         band = self._deviations * np.sqrt(self._noise + doubt)
         band += self._bias * np.maximum.accumulate(abs(outputs - self._past[OUTPUT, -1]))
         return np.maximum(self._lowest - outputs, outputs - self._highest) + band
 
     def harm(self, inputs: Floats) -> float:
         """The summed squares by which the forecast, with only the usual noise, passes the limits."""
-        outputs = self.fit.stable.forecast(self._past, inputs)[0] + self._shift
+        outputs = self.fit.stable.outputs(self._past, inputs) + self._shift
         excess = np.maximum(self._lowest - outputs, outputs - self._highest) + self._usual_band
         return float(np.maximum(excess, 0) @ excess / self.fit.variance)
 
     def room(self, inputs: Floats) -> Floats:
         """How far the output could fall and rise at each step, with a typical allowance for the model."""
         steps = inputs.shape[1]
-        outputs = self.fit.stable.forecast(self._past, inputs)[0] + self._shift[:steps]
+        outputs = self.fit.stable.outputs(self._past, inputs) + self._shift[:steps]
         band = self._deviations * np.sqrt(self._noise[:steps] * (1 + len(self.fit.terms) / self.fit.dof))
         return np.array([outputs - self._lowest, self._highest - outputs]) - band
 

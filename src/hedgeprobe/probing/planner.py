@@ -9,9 +9,9 @@ import numpy as np
 
 from hedgeprobe.kernels.jit import Floats
 from hedgeprobe.kernels.probing.plan import follow, sum_over_time
-from hedgeprobe.kernels.probing.regression import INPUTS
+from hedgeprobe.kernels.probing.regression import INPUTS, OUTPUT
 from hedgeprobe.probing.curvature import is_curved
-from hedgeprobe.probing.fit import Fit
+from hedgeprobe.probing.fit import MEMORY, Fit
 from hedgeprobe.probing.guard import Guard
 from hedgeprobe.probing.limits import InputLimits
 from hedgeprobe.probing.search import Problem
@@ -33,7 +33,7 @@ class Planner:
     ) -> None:
         self._surrogate, self._limits, self._guard, self._random = surrogate, limits, guard, random
         self._columns = min(max(_PLANNED_VALUES // surrogate.n_inputs, 2 * _REPLAN), _LONGEST)
-        self._reach = limits.scaled(np.array([limits.low, limits.high]))
+        self._reach = limits.reach
         self._max_step = limits.max_step / limits.span
         self.plan = np.zeros((surrogate.n_inputs, self._columns))
 
@@ -83,17 +83,15 @@ class Planner:
 
     def _random_plan(self, reach: Floats, longest: int, between: float = 0.0) -> Floats:
         """Levels held for up to `longest` steps, plus time to ramp. A share lie `between` the limits."""
-        plan = np.empty_like(self.plan)
-        for j, row in enumerate(plan):
-            side, level, inner, hold, ramp = self._random.random((5, self._columns))
-            # Under output limits the sides take turns, since a chance run on one side is a long hold.
-            upper = (np.arange(self._columns) + (side[0] < 0.5)) % 2 if self._guard else side < 0.5
-            shares = np.where(inner < between, level, upper)
-            ramp_steps = min(0.5 * self._boldness[j] / self._max_step[j], self._columns)
-            holds = (longest + 1) ** hold + ramp * ramp_steps
-            chosen = shares[np.searchsorted(np.cumsum(holds.astype(int)), np.arange(self._columns), "right")]
-            row[:] = reach[0, j] * (1 - chosen) + reach[1, j] * chosen
-        return plan
+        columns = self._columns
+        side, level, inner, hold, ramp = self._random.random((len(self.plan), 5, columns)).swapaxes(0, 1)
+        # Under output limits the sides take turns, since a chance run on one side is a long hold.
+        upper = (np.arange(columns) + (side[:, :1] < 0.5)) % 2 if self._guard else side < 0.5
+        shares = np.where(inner < between, level, upper)
+        ramp_steps = np.minimum(0.5 * self._boldness / self._max_step, columns)
+        holds = ((longest + 1) ** hold + ramp * ramp_steps[:, None]).astype(int)
+        chosen = np.array([own.repeat(steps)[:columns] for own, steps in zip(shares, holds, strict=True)])
+        return reach[0, :, None] * (1 - chosen) + reach[1, :, None] * chosen
 
     def _visit_between(self, plan: Floats, reach: Floats, previous: Floats) -> None:
         """Stop partway through each input's next switch, which costs little and can reveal a curve.
@@ -118,9 +116,11 @@ class Planner:
         size = resting.size
         weighted, plain = [], []
         for i, fit in fits.items():
+            regressors = np.zeros((len(previous) + 1, horizon, len(fit.terms)))
+            for j in fit.inputs:
+                regressors[j] = fit.regressors(fit.impulse(j, horizon))
             # The free response counts as the impulse response of one more input.
-            _, free = fit.stable.forecast(self._surrogate.past(i), resting)
-            regressors = np.concatenate([fit.response.regressors[:, :horizon], free[None]])
+            regressors[-1] = fit.regressors(fit.stable.forecast(self._surrogate.past(i), resting))
             pulls = regressors[:, ::-1].reshape(size + horizon, -1) @ fit.covariance
             weighted.append(pulls @ (fit.response.weight / fit.response.error))
             plain.append(pulls / fit.variance)
@@ -133,6 +133,6 @@ class Planner:
         for k, outlook in enumerate(outlooks):
             room[:, k] = outlook.room(resting)
             for j in outlook.fit.inputs:
-                responses[k, j], _ = outlook.fit.impulse(j, horizon)
+                responses[k, j] = outlook.fit.impulse(j, horizon)[OUTPUT, MEMORY:]
         bounds = np.column_stack([*reach, self._max_step, previous])
         return Problem(form[:size, :size].copy(), form[:size, size].copy(), bounds, resting, responses, room)

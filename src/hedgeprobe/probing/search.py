@@ -51,7 +51,9 @@ class Problem:
         Moving one input at a time stalls against output limits, since it disturbs every later output.
         """
         rows, low, high = self._constraints()
-        limits = rows, low, high, np.asarray(np.linalg.inv(rows.T @ rows), np.float64)
+        used = rows != 0  # the limits on inputs and steps touch one or two values each
+        spans = np.column_stack([used.argmax(axis=1), rows.shape[1] - used[:, ::-1].argmax(axis=1)])
+        limits = rows, spans, low, high, np.asarray(np.linalg.inv(rows.T @ rows), np.float64)
         resting = self.resting.ravel()
         changes = starts.reshape(len(starts), -1) - resting
         for change in changes:

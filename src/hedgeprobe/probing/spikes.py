@@ -3,7 +3,7 @@
 import math
 
 from hedgeprobe.kernels.jit import Floats
-from hedgeprobe.kernels.probing.regression import OUTPUT
+from hedgeprobe.kernels.probing.regression import OUTPUT, predict
 from hedgeprobe.probing.fit import Fit
 
 _WILD = 6.0  # deviations
@@ -50,5 +50,4 @@ class SpikeFilter:
     def _predict(self, signals: Floats, now: int) -> float:
         if self.judge is None:
             return float(signals[OUTPUT, now - 1])
-        terms = self.judge.terms
-        return float(signals[terms[:, 0], now - terms[:, 1]] @ self.judge.coefficients)
+        return predict(self.judge.terms, self.judge.coefficients, signals, now)

@@ -18,6 +18,7 @@ from hedgeprobe.kernels.probing.regression import (
     accumulate,
     admit_doubted,
     doubt,
+    predict,
     select,
 )
 from hedgeprobe.probing.fit import MEMORY, Fit
@@ -96,7 +97,7 @@ class Surrogate:
     def _learn(self, i: int) -> None:
         weights = self._waiting[i]
         if any(weights):
-            signals = self._signals[i, :, self._now - MEMORY - len(weights) : self._now].copy()
+            signals = self._signals[i, :, self._now - MEMORY - len(weights) : self._now]
             accumulate(self._grams[i], self._terms, signals, np.array(weights), self._table[0])
             self._counts[i] += sum(weights)
             self._fits.pop(i, None)
@@ -113,7 +114,7 @@ class Surrogate:
         if fit is None:
             signals[OUTPUT, now] = signals[OUTPUT, now - 1]
         else:
-            signals[OUTPUT, now] = fit.forecast(self.past(i), signals[INPUTS:, now : now + 1])[0][0]
+            signals[OUTPUT, now] = predict(fit.terms, fit.coefficients, signals, now)
         self._usable[i] += 1
         return 0.0
 

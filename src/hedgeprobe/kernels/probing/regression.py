@@ -2,7 +2,7 @@
 
 A term is a pair (signal, lag). The signals are rows of one array, with time along the columns: row 0 is
 the constant 1, row 1 the output and the rest the inputs. An output shares its column with the input that
-was applied just before it.
+was applied just before it. Terms are in order of signal and lag, and the first is always the constant.
 """
 
 import math
@@ -24,17 +24,40 @@ _COLLINEAR = 1e-11
 PERFECT = 1e-13
 
 
+@step(inline=True)
+def _value(terms: Ints, p: int, signals: Floats, t: int) -> float:
+    return signals[np.uint64(terms[p, 0]), np.uint64(t - terms[p, 1])]
+
+
+@driver
+def gather(terms: Ints, signals: Floats, rows: Floats) -> None:
+    """The terms' values at the last columns, one for each row."""
+    first = signals.shape[1] - len(rows)
+    for t in range(len(rows)):
+        for p in range(len(terms)):
+            rows[t, p] = _value(terms, p, signals, first + t)
+
+
 @driver
 def accumulate(gram: Floats, terms: Ints, signals: Floats, weights: Floats, row: Floats) -> None:
     """Add the last columns, one for each weight, to the sums of products. The output is the last term."""
     first = signals.shape[1] - len(weights)
     for t in range(len(weights)):
         for p in range(len(row)):
-            row[p] = signals[terms[p, 0], first + t - terms[p, 1]]
+            row[p] = _value(terms, p, signals, first + t)
         for p in range(len(row) if weights[t] else 0):
             scaled, target = weights[t] * row[p], gram[p]
             for q in range(len(row)):
                 target[q] += scaled * row[q]
+
+
+@driver
+def predict(terms: Ints, coefficients: Floats, signals: Floats, t: int) -> float:
+    """The output that the model expects at column t."""
+    output = 0.0
+    for p in range(len(terms)):
+        output += coefficients[p] * _value(terms, p, signals, t)
+    return output
 
 
 @step
@@ -130,16 +153,21 @@ def admit_doubted(table: Floats, chosen: Ints) -> None:
 
 
 @driver
-def simulate(terms: Ints, coefficients: Floats, signals: Floats, regressors: Floats) -> None:
-    """Fill in the output over the last columns, one for each row of `regressors`, and those rows too."""
-    first = signals.shape[1] - len(regressors)
-    for t in range(len(regressors)):
-        output = 0.0
-        for p in range(len(terms)):
-            value = signals[np.uint64(terms[p, 0]), np.uint64(first + t - terms[p, 1])]
-            regressors[t, p] = value
-            output += coefficients[p] * value
-        signals[OUTPUT, first + t] = output
+def simulate(terms: Ints, coefficients: Floats, signals: Floats, first: int) -> None:
+    """Run the model from column `first` on. What the output holds there is added in, as noise would be."""
+    outputs, last_own = signals[OUTPUT, first:], 0
+    for p in range(len(terms)):
+        if terms[p, 0] == OUTPUT:
+            last_own = p
+        else:
+            source, gain = signals[terms[p, 0], first - terms[p, 1] :], coefficients[p]
+            for t in range(len(outputs)):
+                outputs[t] += gain * source[t]
+    for t in range(len(outputs)):
+        output = outputs[t]
+        for p in range(last_own, 0, -1):  # the newest last, so that steps can overlap
+            output += coefficients[p] * _value(terms, p, signals, first + t)
+        outputs[t] = output
 
 
 @driver
@@ -151,3 +179,19 @@ def propagate(terms: Ints, coefficients: Floats, columns: Floats) -> None:
                 target, source, pole = columns[t], columns[t - terms[p, 1]], coefficients[p]
                 for q in range(len(target)):
                     target[q] += pole * source[q]
+
+
+@driver
+def has_roots_within(monic: Floats, radius: float) -> bool:
+    """The Schur-Cohn test, which is far quicker than finding the roots. It overwrites the polynomial."""
+    for k in range(len(monic)):
+        monic[k] /= radius ** float(k)
+    for order in range(len(monic) - 1, 0, -1):
+        reflection = monic[order]
+        if not abs(reflection) < 1:
+            return False
+        for k in range(1, order // 2 + 1):
+            low, high = monic[k], monic[order - k]
+            monic[k] = (low - reflection * high) / (1 - reflection * reflection)
+            monic[order - k] = (high - reflection * low) / (1 - reflection * reflection)
+    return True

@@ -2,7 +2,7 @@
 
 import math
 
-from hedgeprobe.kernels.jit import SUMS, Floats, driver, step
+from hedgeprobe.kernels.jit import SUMS, Floats, Ints, driver, step
 
 _ROUNDS = 20
 _STRIDE = 0.35  # of the limits' half-width, per planned value
@@ -26,15 +26,16 @@ def _add(target: Floats, size: float, source: Floats) -> None:
 def relax(
     plan: Floats,
     objective: tuple[Floats, Floats],
-    limits: tuple[Floats, Floats, Floats, Floats],
+    limits: tuple[Floats, Ints, Floats, Floats, Floats],
     work: Floats,
 ) -> None:
     """Raise u'Qu + 2 q'u while drawing `rows @ plan` toward its bounds. The result is nearly feasible.
 
-    `limits` is rows, low, high and the inverse of rows'rows. `work` is three zeroed rows like low.
+    `limits` is rows, the slice of each that is not zero, low, high and the inverse of rows'rows. `work` is
+    three zeroed rows like low.
     """
     form, pull = objective
-    rows, low, high, inverse = limits
+    rows, spans, low, high, inverse = limits
     size = len(plan)
     debts, slope, target = work[0], work[1, :size], work[2, :size]
     for done in range(_ROUNDS):
@@ -46,9 +47,10 @@ def relax(
         for k in range(size):
             target[k] = _STRIDE * math.sqrt(size / length) * slope[k]
         for r in range(len(rows)):
-            value = _dot(rows[r], plan) + debts[r]
+            first, end = spans[r, 0], spans[r, 1]
+            value = _dot(rows[r, first:end], plan[first:end]) + debts[r]
             allowed = min(max(value, low[r]), high[r])
             debts[r] = value - allowed if done else 0.0
-            _add(target, allowed - debts[r], rows[r])
+            _add(target[first:end], allowed - debts[r], rows[r, first:end])
         for k in range(size):
             plan[k] = _dot(inverse[k], target)

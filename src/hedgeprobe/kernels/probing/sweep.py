@@ -11,8 +11,9 @@ def toggle(table: Floats, chosen: Any, k: int) -> None:
     pivot = table[k, k]
     sign = -1.0 if chosen[k] else 1.0
     source = table[k]
-    for p in range(len(table)):
-        if p != k:
+    # Apart from row k, or the compiler sees an overlap and does not vectorise.
+    for first, end in ((0, k), (k + 1, len(table))):
+        for p in range(first, end):
             ratio = source[p] / pivot
             target = table[p]
             for q in range(len(table)):
