@@ -1,3 +1,5 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 
@@ -24,13 +26,26 @@ def walk(experiment, plant, steps, na=1, nb=1, intercept=False, link=lambda y: y
 
 
 @pytest.mark.parametrize("rule", RULES)
-@pytest.mark.parametrize(("na", "nb", "intercept"), [(1, 1, False), (2, 3, True), (0, 1, True)])
+@pytest.mark.parametrize(
+    ("na", "nb", "intercept"), [(1, 1, False), (2, 3, False), (2, 3, True), (0, 1, True)]
+)
 def test_each_rule_finds_the_optimum(rule, na, nb, intercept):
     experiment = hp.Experiment(2, LIMITS, rule, na=na, nb=nb, intercept=intercept, prior_precision=0.1)
     for u, covariance, before, after in walk(experiment, Network.random(2, 4), 40, na, nb, intercept):
         best = best_input(rule, covariance, before, after, LIMITS)
         ours, theirs = (objective(rule, covariance, np.r_[before, each, after]) for each in (u, best))
         assert ours == pytest.approx(theirs, rel=1e-8, abs=1e-12)
+
+
+@pytest.mark.parametrize(("nb", "intercept"), [(1, False), (2, False), (1, True)])
+def test_the_noise_rule_finds_a_minimum_inside_the_box(nb, intercept):
+    limits, inside = [(-3, 4)] * 3, 0
+    experiment = hp.Experiment(2, limits, "tau-infomax", tau=9, nb=nb, intercept=intercept)
+    steps = walk(experiment, Network.random(2, 3), 30, nb=nb, intercept=intercept)
+    for u, covariance, before, after in islice(steps, 9, None):
+        np.testing.assert_allclose(u, best_input("noise", covariance, before, after, limits), atol=1e-6)
+        inside += ((u > -3) & (u < 4) & (u != 0)).all()
+    assert inside > 10
 
 
 def test_the_noise_rule_solves_the_box_problem_where_clipping_does_not():

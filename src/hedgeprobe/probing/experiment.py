@@ -93,9 +93,9 @@ class Experiment:
 
         earlier, first_outputs = as_recordings(past, self.n_inputs, self.n_outputs), self._as_outputs(start)
         require_samples(inputs.rest, first_outputs)
-        self._journal = None if state is None else journal.Journal(state)
+        self._journal = None if state is None else journal.Journal(state, self.settings.arguments())
         if self._journal:
-            self._journal.open(self.settings.arguments(), inputs, self.log, self._position)
+            self._journal.open(inputs, self.log, self._position)
         resumed = bool(self.log)
         if not resumed:
             for recording in [*earlier, (inputs.rest[None], first_outputs[None])]:
@@ -236,7 +236,7 @@ class Experiment:
             return self._write_journal()
         with store.writing(path, journal.KIND) as file:
             file.clear()
-            file.settings = self._arguments()
+            file.settings = self.settings.arguments() | {"accuracy": self.accuracy}
             journal.write(file, self.log, self._position)
 
     @classmethod
@@ -290,12 +290,9 @@ class Experiment:
         if self._journal and self._journal.rows < len(self.log):
             self._write_journal()
 
-    def _arguments(self) -> dict[str, Any]:
-        return self.settings.arguments() | {"accuracy": self.accuracy}
-
     def _write_journal(self) -> None:
         if self._journal:
-            self._journal.update(self._arguments(), self.log, self._position)
+            self._journal.update(self.accuracy, self.log, self._position)
 
     def _one_step(self, name: str) -> OneStep:
         if self._learners.one_step is None:

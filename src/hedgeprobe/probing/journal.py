@@ -109,19 +109,19 @@ def _read(file: store.StateFile, limits: InputLimits, log: Log, position: Positi
 class Journal:
     """A state file that is brought up to date after every sample."""
 
-    def __init__(self, path: PathLike) -> None:
-        self.path, self.rows = path, 0
+    def __init__(self, path: PathLike, arguments: dict[str, Any]) -> None:
+        self.path, self.rows, self._arguments = path, 0, arguments
         self._file = store.StateFile(path, KIND, create=True)
         weakref.finalize(self, self._file.close)
 
-    def open(self, arguments: dict[str, Any], limits: InputLimits, log: Log, position: Position) -> None:
+    def open(self, limits: InputLimits, log: Log, position: Position) -> None:
         """Read the file into an empty log and a fresh position, if it holds an experiment."""
         file = self._file
         with file.transaction():
             if "position" not in file:
                 return
             stored = stored_arguments(file)
-            for name, value in arguments.items():
+            for name, value in self._arguments.items():
                 unnamed = name == "label" and None in (value, stored.get(name))
                 if stored.get(name) != value and not unnamed:
                     raise InputError(
@@ -131,11 +131,11 @@ class Journal:
             read(file, limits, log, position)
             self.rows = len(log)
 
-    def update(self, arguments: dict[str, Any], log: Log, position: Position) -> None:
+    def update(self, accuracy: float | None, log: Log, position: Position) -> None:
         file = self._file
         with file.transaction():
             if file.read("position", [""]).arrays.get("rows", [0])[0] != self.rows:
                 raise InputError(f"Another job has changed {self.path}. Only one can run an experiment.")
-            file.settings = arguments
+            file.settings = self._arguments | {"accuracy": accuracy}
             write(file, log, position, self.rows)
         self.rows = len(log)

@@ -12,11 +12,9 @@ from hedgeprobe.kernels.jit import Floats
 from hedgeprobe.kernels.posterior import new_row
 from hedgeprobe.kernels.probing import greedy
 from hedgeprobe.kernels.probing.box import A_OPTIMAL, D_OPTIMAL, JOINT, NOISE, score
-from hedgeprobe.kernels.probing.limits import HIGH, LOW, REST
+from hedgeprobe.kernels.probing.greedy import BINARY, UNIFORM, ZERO
 from hedgeprobe.posterior import Posterior
 from hedgeprobe.tables.arrays import as_count, as_floats
-
-ZERO, UNIFORM, BINARY = -1, -2, -3
 
 # The rule up to step tau, and the rule after it.
 SCHEDULES = {
@@ -60,6 +58,8 @@ class OneStep:
             raise InputError("tau, the last D-optimal step, is needed by tau-infomax and tau-zero alone.")
         self._tau = 0 if options.tau is None else as_count(options.tau, "tau", least=0)
         self._solver = _solver(options.solver, self._early, count)
+        searched = () if self._solver == greedy.ENUMERATE else (D_OPTIMAL, A_OPTIMAL, JOINT)
+        self._random_rules = {UNIFORM, BINARY, *searched}
         self.link = as_link(options.link)
 
         na, nb = as_count(options.na, "na", least=0), as_count(options.nb, "nb")
@@ -98,21 +98,10 @@ class OneStep:
 
     def propose(self, box: Floats, step: int) -> Floats:
         rule = self._early if step < self._tau else self._late
-        if rule < 0:
-            return self._baseline(rule, box)
-        is_exact = self._solver == greedy.ENUMERATE or rule == NOISE
-        u = np.empty(self._n_inputs) if is_exact else self._random.random(self._n_inputs)
+        u = self._random.random(self._n_inputs) if rule in self._random_rules else np.empty(self._n_inputs)
         x = np.nan_to_num(self._x) if math.isnan(self.leverage) else self._x
         greedy.choose(self._state, x, self._settings[rule], self._vectors, self._forms, self._point, box, u)
         return u
-
-    def _baseline(self, rule: int, box: Floats) -> Floats:
-        if rule == ZERO:
-            return box[REST].copy()
-        shares = self._random.random(self._n_inputs)
-        if rule == BINARY:
-            return np.where(shares < 0.5, box[LOW], box[HIGH])
-        return box[LOW] + shares * (box[HIGH] - box[LOW])
 
 
 def _solver(name: str, rule: int, n_inputs: int) -> int:

@@ -32,7 +32,7 @@ def as_floats(values: Any, name: str) -> Floats:
 def as_row(values: Any, name: str, length: int) -> Floats:
     """One sample of `length` numbers. A bare number will do for a length of one."""
     row = as_floats(values, name)
-    if row.shape == (length,):
+    if row.ndim == 1 and len(row) == length:
         return row
     if row.size != length or row.squeeze().ndim > 1:
         raise InputError(f"{name} must hold {length} value{'s' * (length != 1)}, not shape {row.shape}.")

@@ -23,6 +23,16 @@ from hedgeprobe.kernels.probing.box import (
 from hedgeprobe.kernels.probing.limits import HIGH, LOW, REST
 
 ENUMERATE, SEARCH, SIGNS = range(3)
+ZERO, UNIFORM, BINARY = -1, -2, -3  # the baselines, which consult no model
+
+
+@step
+def _baseline(rule: int, box: Floats, u: Floats) -> None:
+    for k in range(len(u)):
+        if rule == UNIFORM:
+            u[k] = box[LOW, k] + u[k] * (box[HIGH, k] - box[LOW, k])
+        else:
+            u[k] = box[REST if rule == ZERO else LOW if u[k] < 0.5 else HIGH, k]
 
 
 @step(math=SUMS)
@@ -67,6 +77,22 @@ def _trace_form(state: Floats, vectors: Floats, form: Floats) -> None:
             form[k, other] = form[other, k] = total
 
 
+@step
+def _cancel(state: Floats, x: Floats, free: int, row: Floats, box: Floats, u: Floats) -> bool:
+    """If x ends with the next input, s is least where U'^-1 x ends in zeros. True if that is in the box."""
+    for j in range(len(x)):
+        row[j] = x[j] if j < free else 0.0
+    for i in range(free):
+        value, line = row[i], state[FACTOR + i]
+        for j in range(np.uint64(i + 1), np.uint64(len(x))):
+            row[j] -= value * line[j]
+    allowed = free + len(u) == len(x)
+    for k in range(len(u)):
+        u[k] = 0.0 - row[free + k]  # never -0.0
+        allowed &= box[LOW, k] <= u[k] <= box[HIGH, k]
+    return allowed
+
+
 @driver
 def choose(
     state: Floats,
@@ -78,12 +104,17 @@ def choose(
     box: Floats,
     u: Floats,
 ) -> None:
-    """Put the rule's input in u. The local solvers start from u, given as shares of the box.
+    """Put the rule's input in u. The local solvers and random rules start from u, as shares of the box.
 
     `settings` is the rule, the solver and where the next input sits in x. The three arrays after it are
     scratch space, passed singly because tuples are slow to pass.
     """
     rule, solver, free = settings[0], settings[1], settings[2]
+    if rule < 0:
+        _baseline(rule, box, u)
+        return
+    if rule == NOISE and _cancel(state, x, free, vectors[0], box, u):
+        return
     inputs = len(u)
     _leverage_form(state, x, free, vectors, forms[0])
     if rule in (A_OPTIMAL, JOINT):
