@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+from scipy.signal import max_len_seq
 
 import hedgeprobe as hp
 from benchmarks.probe_plants import FIVE, binary, geometric_mean
+from hedgeprobe.kernels.probing.shift_register import maximum_length_sequence
 from hedgeprobe.probing import design
+from hedgeprobe.probing.signals import MAX_VALUES
 
 
 @pytest.fixture(scope="module")
@@ -19,6 +22,11 @@ def test_a_prbs_is_white_and_its_inputs_are_uncorrelated():
     assert [u[:, 0] @ np.roll(u[:, 1], lag) for lag in range(-100, 100)] == [-2] * 200
     held = design(300, [(-1, 1)], hold=3).reshape(100, 3)
     assert (held == held[:, :1]).all()
+
+
+@pytest.mark.parametrize("degree", range(2, MAX_VALUES.bit_length() + 1))
+def test_the_sequences_are_those_of_scipy(degree):
+    assert np.array_equal(maximum_length_sequence(degree), max_len_seq(degree)[0])
 
 
 def test_a_multisine_is_flat_in_its_band_and_shares_no_frequency():

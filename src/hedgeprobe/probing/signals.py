@@ -9,6 +9,7 @@ import numpy as np
 from hedgeprobe.errors import InputError, unknown
 from hedgeprobe.kernels.jit import Floats
 from hedgeprobe.kernels.probing.limits import confine_signal
+from hedgeprobe.kernels.probing.shift_register import maximum_length_sequence
 from hedgeprobe.probing.experiment import Experiment
 from hedgeprobe.probing.limits import InputLimits
 from hedgeprobe.tables.arrays import as_count, as_number
@@ -16,6 +17,7 @@ from hedgeprobe.tables.arrays import as_count, as_number
 if TYPE_CHECKING:
     from hedgeprobe.identification import Model
 
+SIGNALS = ("planned", "prbs", "multisine")
 MAX_VALUES = 10_000_000
 _RESPONSE_STEPS = 2000
 _REHEARSAL_NOISE = 1e-3
@@ -63,7 +65,7 @@ def design(
         )
         inputs = np.clip(limits.rest, limits.low + size, limits.high - size) + size * waves
     else:
-        raise unknown("signal", signal, ["planned", "prbs", "multisine"])
+        raise unknown("signal", signal, SIGNALS)
     inputs = np.ascontiguousarray(inputs)
     confine_signal(inputs, limits.whole, limits.max_step, np.empty_like(limits.whole))
     return inputs
@@ -71,9 +73,7 @@ def design(
 
 def _prbs(steps: int, count: int, hold: int, random: np.random.Generator) -> Any:
     """Evenly spaced shifts of one sequence, which are as good as uncorrelated."""
-    from scipy.signal import max_len_seq
-
-    sequence, _ = max_len_seq(max((max(math.ceil(steps / hold), 8 * count)).bit_length(), 2))
+    sequence = maximum_length_sequence(max(math.ceil(steps / hold), 8 * count).bit_length())
     shifts = random.integers(len(sequence)) + np.arange(count) * len(sequence) // count
     return sequence[(np.arange(steps)[:, None] // hold + shifts) % len(sequence)]
 
