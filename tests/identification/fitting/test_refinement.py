@@ -41,6 +41,9 @@ def test_derivatives_match_finite_differences(rig, family):
         member = replace(member, curve=np.array([np.linspace(-1, 1, 5), [-2, -1, 0.5, 1, 3]]))
     refinement = Refinement(member, Folds(record, 5), 1000, hidden=2, moves_units=family == "network")
     trial = refinement.start()
-    [(places, derivatives, errors)] = refinement._derivatives(trial)
-    for column, change in zip(derivatives.T, 1e-7 * np.eye(len(places))[places], strict=True):
-        assert_allclose((errors - refinement._move(trial, change).errors[0]) / 1e-7, column, atol=1e-3)
+    [window] = refinement.windows
+    *derivatives, errors = refinement._derivatives(trial, window)
+    every = np.arange(len(derivatives))
+    places = np.r_[every[: refinement._n_dynamic], every[-2:], every[refinement._n_dynamic : -2]]
+    for line, change in zip(derivatives, 1e-7 * np.eye(len(places))[places], strict=True):
+        assert_allclose((errors - refinement._move(trial, change).errors) / 1e-7, line, atol=1e-3)

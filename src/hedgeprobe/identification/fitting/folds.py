@@ -84,7 +84,8 @@ class Folds:
             ]
             total = sum(stop - start for start, stop in spans)
         count = min(len(spans), MOST_PIECES, -(-len(spans) * most // max(total, 1)))
-        return [spans[index] for index in np.linspace(0, len(spans) - 1, count).round().astype(int)]
+        stride = (len(spans) - 1) / max(count - 1, 1)
+        return [spans[round(index * stride)] for index in range(count)]
 
     def free_run_errors(self, member: Member, fold: int) -> Floats:
         """The errors of a member on the runs of one fold."""
@@ -102,9 +103,9 @@ class Folds:
             log = padded(record.log[start:stop], depth)
             hold_missing(log[:, record.n_outputs :], np.zeros(record.n_inputs))
             hold_missing(log[:depth], np.zeros(log.shape[1]))
-            error = record.log[first:stop, member.columns] - run(log, depth + first - start)
-            errors.append(np.where(record.measured[first:stop, member.columns], error, 0.0))
-        return np.vstack(errors)
+            error = record.log[first:stop, member.own] - run(log, depth + first - start)
+            errors.append(np.where(record.measured[first:stop, member.own], error, 0.0))
+        return np.concatenate(errors)
 
 
 def horizon_for(growth: float) -> int:

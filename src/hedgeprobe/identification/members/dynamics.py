@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgeprobe.identification.members.member import Member
+from hedgeprobe.kernels.identification.stability import is_stable
 from hedgeprobe.kernels.jit import Floats
 
 Complexes = NDArray[np.complex128]
@@ -26,13 +27,17 @@ def _feedback(member: Member) -> Floats:
     return lag_matrices(member, width)[1 : order + 1, :, member.columns]
 
 
-def poles(member: Member) -> Complexes:
+def _companion(member: Member) -> Floats:
     feedback = _feedback(member)
     size = len(member.columns)
     companion = np.eye(len(feedback) * size, k=-size)
     if len(feedback):
         companion[:size] = np.hstack(list(feedback))
-    return np.linalg.eigvals(companion).astype(np.complex128)
+    return companion
+
+
+def poles(member: Member) -> Complexes:
+    return np.linalg.eigvals(_companion(member)).astype(np.complex128)
 
 
 def radius(member: Member) -> float:
@@ -57,10 +62,21 @@ def balance(member: Member, inputs: Floats, width: int) -> Floats:
     return np.linalg.lstsq(np.eye(len(sums)) - sums[:, member.columns], drive)[0]
 
 
+def _is_surely_stable(member: Member) -> bool:
+    """Tests that are much quicker than finding the poles."""
+    if len(member.columns) == 1:
+        return is_stable(member.coefficients[0, : member.n_feedback].copy())
+    power = _companion(member)
+    for _ in range(14):  # no pole is larger than a norm
+        if not 1 <= (norm := np.linalg.norm(power)) < 1e4:
+            return bool(norm < 1)
+        power = power @ power
+    return False
+
+
 def stabilised(member: Member) -> Member:
     """The member, with all its poles drawn in if any lies outside the unit circle."""
-    largest = radius(member)
-    if largest <= 1:
+    if _is_surely_stable(member) or (largest := radius(member)) <= 1:
         return member
     lags, columns = member.regressors.taps.T
     own = np.flatnonzero(np.isin(columns, member.columns))

@@ -30,12 +30,35 @@ class Moments:
 
     @classmethod
     def gather(cls, regressors: Regressors, log: Floats, n_outputs: int, groups: list[Ints]) -> Self:
-        sums = np.zeros((len(groups), regressors.size + n_outputs, regressors.size + n_outputs))
+        def table(rows: Ints) -> Floats:
+            lines = regressors.table(log, rows, spare=n_outputs)
+            lines[regressors.size :] = log[:, :n_outputs].T[:, rows]
+            return lines
+
+        def products(rows: Ints, lines: slice | Ints = slice(None)) -> Floats:
+            total = np.zeros((width, width))[lines]
+            for each in map(table, regressors.blocks(rows)):
+                total += each[lines] @ each.T
+            return total
+
+        width = regressors.size + n_outputs
+        sums = np.empty((len(groups), width, width))
         for total, rows in zip(sums, groups, strict=True):
-            for block in regressors.blocks(rows):
-                matrix = regressors.matrix(log, block, spare=n_outputs)
-                matrix[:, regressors.size :] = log[block, :n_outputs]
-                total += matrix.T @ matrix
+            breaks = np.flatnonzero(np.diff(rows) != 1)
+            if not regressors.is_linear or width < 30 or len(rows) < 4 * len(breaks) + width:
+                total[:] = products(rows)
+                continue
+            # A tap one lag further back sums the same products, but for the ends of each run of rows.
+            follows = np.r_[False, (np.diff(regressors.taps, axis=0) == (1, 0)).all(axis=1)]
+            heads = np.r_[np.flatnonzero(~follows), len(follows) : width]
+            change = (
+                products(rows[np.r_[0, breaks + 1]])[1:, 1:] - products(rows[np.r_[breaks, -1]])[:-1, :-1]
+            )
+            known = products(rows, heads)
+            total[heads] = known
+            for line in np.flatnonzero(follows):
+                total[line, 1:] = total[line - 1, :-1] + change[line - 1]
+                total[line, heads] = known[:, line]
         return cls(regressors, sums)
 
     def only(self, regressors: Regressors) -> "Moments":
@@ -50,13 +73,16 @@ class Moments:
         return Regression(self.regressors, np.sum(groups, axis=0))
 
 
-def cholesky(matrix: Floats) -> Floats:
-    """Upper triangular R with R'R = `matrix`, whose diagonal is raised just enough to allow one."""
-    diagonal, jitter = matrix.diagonal(), ROUNDING
+def cholesky(matrix: Floats, damping: float = 0.0) -> Floats:
+    """Upper triangular R with R'R = `matrix`, whose diagonal is raised just enough to allow one.
+
+    `damping` raises the diagonal by that share of itself first.
+    """
+    jitter = ROUNDING
     while jitter < 1:
-        raised = np.array(matrix, order="F")
-        raised.flat[:: len(matrix) + 1] = diagonal * (1 + jitter) + 1e-30
-        factor, failed = dpotrf(raised, overwrite_a=True)
+        raised = matrix.copy()
+        raised.ravel()[:: len(matrix) + 1] = matrix.diagonal() * ((1 + damping) * (1 + jitter)) + 1e-30
+        factor, failed = dpotrf(raised.T, overwrite_a=True)
         if not failed:
             return factor
         jitter *= 100
@@ -150,7 +176,7 @@ class Regression:
         for _ in range(rounds):
             factor, projected, scatter = self.factorise(np.diag(precisions))
             inverse = dtrtri(factor)[0]
-            determined = np.maximum(1 - precisions * (inverse**2).sum(axis=1), 1e-12)
+            determined = np.maximum(1 - precisions * np.einsum("ij,ij->i", inverse, inverse), 1e-12)
             strength = ((inverse @ projected) ** 2 * (self.count / scatter.diagonal())).mean(axis=1)
             precisions[first:] = np.clip(determined / (strength + 1e-30), VAGUE, 1e9)[first:]
         return np.diag(precisions)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import combinations_with_replacement
+from math import comb
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def _products(units: int, degree: int) -> Ints:
 
 
 def _most_units(degree: int, most_terms: int) -> int:
-    return max(units for units in range(1, 20) if units == 1 or len(_products(units, degree)) <= most_terms)
+    return max((n for n in range(1, 20) if comb(n + degree, degree) - 1 - n <= most_terms), default=1)
 
 
 def _ages(taps: Ints) -> Ints:

@@ -51,13 +51,18 @@ class Member:
         return self.regressors.is_linear and self.curve is None and self.link is IDENTITY
 
     @property
+    def own(self) -> slice:
+        """Its `columns`, which are adjacent, as an index that copies nothing."""
+        return slice(self.columns[0], self.columns[-1] + 1)
+
+    @property
     def n_feedback(self) -> int:
         """How many taps read the member's own columns."""
-        return int((self.regressors.taps[:, 1, None] == self.columns).sum())
+        return sum(self.regressors.lag_counts[self.own])
 
     @property
     def recursion(self) -> Recursion:
-        bounds = np.full((len(self.columns), 2), (-CEILING, CEILING)) if self.bounds is None else self.bounds
+        bounds = np.array([(-CEILING, CEILING)] * len(self.columns)) if self.bounds is None else self.bounds
         return self.coefficients, self.columns, bounds, LINK_CODES.get(self.link.name, 0)
 
     @property
@@ -76,20 +81,20 @@ class Member:
 
     def one_step(self, log: Floats, rows: Ints) -> Floats:
         """The outputs at `rows`, each from the log's rows before it."""
-        pieces = [
-            self.regressors.matrix(log, block) @ self.coefficients.T for block in self.regressors.blocks(rows)
+        values = [
+            self.coefficients @ self.regressors.table(log, block) for block in self.regressors.blocks(rows)
         ]
-        return self.link.forward(np.vstack([np.empty((0, len(self.columns))), *pieces]))
+        return self.link.forward(np.concatenate([np.empty((len(self.columns), 0)), *values], axis=1).T)
 
     def simulate(self, log: Floats, first: int, known: int = 0) -> Floats:
         """The free run from row `first` on. The log is only read, and its rows before `known` are padding."""
         log = log.copy()
         if self.output_error:
             self._settle(log, max(known, first - SETTLING_ROWS), first)
-        log[first:, self.columns] = np.nan
+        log[first:, self.own] = np.nan
         hold_missing(log[: self.regressors.depth], np.zeros(log.shape[1]))
         self.fill(log, self.regressors.depth)
-        return self.measure(log[first:, self.columns])
+        return self.measure(log[first:, self.own].copy())
 
     def predict(self, log: Floats, first: int, steps: int) -> Floats:
         """Each row from `first` on, from the outputs up to `steps` rows before it."""
@@ -130,7 +135,7 @@ class Member:
             filter_state(trial, depth, *model, each, scratch)
             for trial, each in zip(trials, DISTURBANCES, strict=True)
         ]
-        recent[:] = trials[np.nan_to_num(misfits, nan=np.inf).argmin()]
+        recent[:] = trials[np.fmin(misfits, np.inf).argmin()]
 
     def deviations(self, most: int = 48) -> Floats:
         """Changes to the coefficients whose outer products sum to their covariance.
@@ -154,7 +159,7 @@ class Member:
             weight = math.sqrt((1 - kept) * (self.noise.diagonal().mean() + 1e-9))
             _absorb(state, weight * np.eye(len(scale)), np.ascontiguousarray(weight * self.coefficients.T))
         for block in self.regressors.blocks(rows):
-            x, y = self.regressors.matrix(log, block), log[block[:, None], self.columns]
+            x, y = self.regressors.matrix(log, block).copy(), log[block[:, None], self.columns]
             y = y if self.link is IDENTITY else self.link.targets(y)
             if not _absorb(state, x, y):
                 complete = (np.abs(np.hstack([x, y])) <= posterior.LARGEST).all(axis=1)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from hedgeprobe.identification.members.features import FEATURE_LAGS, FeatureMap
-from hedgeprobe.kernels.identification.regressors import Layout, gather_rows
+from hedgeprobe.kernels.identification.regressors import Layout, tabulate
 from hedgeprobe.kernels.jit import Floats, Ints
 
 # Regressors are built this many values at a time, so memory does not grow with the rows.
@@ -37,7 +37,7 @@ class Regressors:
     def n_features(self) -> int:
         return 0 if self.features is None else len(self.features.centre)
 
-    @property
+    @cached_property
     def size(self) -> int:
         return len(self.taps) + 1 + len(self.terms) + self.n_features
 
@@ -51,6 +51,11 @@ class Regressors:
         """How many earlier rows are needed."""
         return int(self.taps[:, 0].max(initial=0 if self.features is None else FEATURE_LAGS))
 
+    @cached_property
+    def lag_counts(self) -> list[int]:
+        """How many taps read each column, up to the last that is read."""
+        return np.bincount(self.taps[:, 1]).tolist()
+
     @property
     def is_linear(self) -> bool:
         return self.size == len(self.taps) + 1
@@ -63,13 +68,21 @@ class Regressors:
         """Room for one row of regressors, its units and their slopes."""
         return np.empty(self.size + 2 * (len(self.projection) + 1))
 
-    def matrix(self, log: Floats, rows: Ints, spare: int = 0) -> Floats:
-        """One row of regressors for each of `rows`, none below `depth`, and `spare` unset columns."""
-        matrix = np.empty((len(rows), self.size + spare))
-        gather_rows(log, rows, self.layout, matrix, np.empty(len(self.projection) + 1))
+    def table(self, log: Floats, rows: Ints, spare: int = 0, units: Floats | None = None) -> Floats:
+        """A line for each regressor and `spare` unset ones, with a column for each of `rows`.
+
+        No row may be below `depth`. `units` receives a line for each unit, then one of ones.
+        """
+        table = np.empty((self.size + spare, len(rows)))
+        units = np.empty((len(self.projection) + 1, len(rows))) if units is None else units
+        tabulate(log, rows, self.layout, table, units)
         if self.features is not None and len(rows):
-            matrix[:, self.size - self.n_features : self.size] = self.features(log, rows)
-        return matrix
+            table[self.size - self.n_features : self.size] = self.features(log, rows).T
+        return table
+
+    def matrix(self, log: Floats, rows: Ints) -> Floats:
+        """One row of regressors for each of `rows`."""
+        return self.table(log, rows).T
 
     def blocks(self, rows: Ints) -> Iterator[Ints]:
         """`rows`, in pieces whose regressors fit in the processor's cache."""

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgeprobe.kernels.identification.derivatives import feed_back
 from hedgeprobe.kernels.jit import Floats
 
 # The longest filter through which a member is fitted.
@@ -19,20 +20,27 @@ def colour_of(errors: Floats, most: int = 20) -> tuple[Floats, float]:
     for order in range(1, min(most, len(errors) // 10) + 1):
         reflection = -2 * (forward @ backward) / (forward @ forward + backward @ backward + 1e-300)
         forward, backward = (forward + reflection * backward)[1:], (backward + reflection * forward)[:-1]
-        polynomial = np.r_[polynomial, 0] + reflection * np.r_[0, polynomial[::-1]]
+        polynomial = np.append(polynomial, 0.0)
+        polynomial = polynomial + reflection * polynomial[::-1]
         variance *= max(1 - float(reflection) ** 2, 1e-12)
         if (score := np.log(variance) + 2 * order / len(errors)) < best[0]:
             best = (score, polynomial, variance)
     return best[1], best[2]
 
 
-def whitened(values: Floats, polynomial: Floats, known: NDArray[np.bool_]) -> Floats:
-    """Rows through the polynomial's filter, with 0 wherever it would read a row that is not `known`."""
-    from scipy.signal import lfilter
-
-    out = lfilter(polynomial, [1.0], values, axis=0)
-    out[np.convolve(known, np.ones(len(polynomial)))[: len(known)] < len(polynomial)] = 0.0
+def whitened(lines: Floats, polynomial: Floats, known: NDArray[np.bool_]) -> Floats:
+    """Each line through the polynomial's filter, with 0 wherever it would read a time that is not `known`."""
+    out: Floats = np.convolve(lines.ravel(), polynomial)[: lines.size].reshape(lines.shape)
+    out[..., np.convolve(known, np.ones(len(polynomial)))[: len(known)] < len(polynomial)] = 0.0
     return out
+
+
+def coloured(lines: Floats, polynomial: Floats) -> Floats:
+    """Each line through the inverse of that filter, from rest."""
+    order = len(polynomial) - 1
+    out = np.hstack([np.zeros((len(lines), order)), lines])
+    feed_back(out, np.repeat(-polynomial[1:, None], out.shape[1], axis=1))
+    return out[:, order:]
 
 
 def is_slow(errors: Floats) -> bool:

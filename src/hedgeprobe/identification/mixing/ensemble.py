@@ -27,14 +27,13 @@ class Weights(NamedTuple):
 
 def padded(log: Floats, rows: int) -> Floats:
     """The log, after `rows` repeats of its first row."""
-    return np.concatenate([np.repeat(log[:1], rows, axis=0), log])
+    return np.concatenate([log[:1].repeat(rows, axis=0), log])
 
 
 def limited(departures: Floats, reach: Floats | float) -> Floats:
     """What is kept of a nonlinear member's departures from the linear mix."""
-    sizes = np.abs(departures)
-    allowed = TRUSTED * np.clip((DISTRUSTED * reach - sizes) / (DISTRUSTED - TRUSTED), 0, reach)
-    return np.sign(departures) * np.minimum(sizes, allowed)
+    allowed = TRUSTED * ((DISTRUSTED * reach - np.abs(departures)) / (DISTRUSTED - TRUSTED)).clip(0, reach)
+    return departures.clip(-allowed, allowed)
 
 
 @dataclass(frozen=True, eq=False)

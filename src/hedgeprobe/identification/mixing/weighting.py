@@ -1,5 +1,6 @@
 """Members' weights for one output, by AdaHedge on the gradient of their held-out squared error."""
 
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +60,9 @@ def weigh(errors: Floats, fold_of: Ints, linear: NDArray[np.bool_]) -> Weighing:
     restricted = shares(_products(errors, stretches), linear)
     base = errors @ restricted
     reach = float(np.abs(base).max())
-    errors = np.where(linear, errors, base[:, None] + limited(errors - base[:, None], reach))
+    errors = errors.copy(order="F")
+    for member in np.flatnonzero(~linear):
+        errors[:, member] = base + limited(errors[:, member] - base, reach)
     products, everyone = _products(errors, stretches), np.ones_like(linear)
 
     plain, rich = np.zeros((2, len(errors)))
@@ -80,9 +83,9 @@ def favouring(weighing: Weighing, favourite: int, errors: Floats, fold_of: Ints)
     Slow noise leaves few independent errors, so the mix may have won by luck, or by following the noise.
     """
     both = np.column_stack([errors, weighing.errors])
-    white = whitened(both, colour_of(errors, COLOUR_LAGS)[0], np.r_[True, np.diff(fold_of) == 0])
+    white = whitened(both.T, colour_of(errors, COLOUR_LAGS)[0], np.r_[True, np.diff(fold_of) == 0]).T
     # A mix that merely tracks a drifting level has not learned the plant any better.
-    stretches = [rows for rows in _partition(fold_of)[1] if len(rows)]
+    stretches = [rows for rows in _partition(fold_of)[1] if rows.start < rows.stop]
     squares, left = (np.array([each[rows].var(axis=0) for rows in stretches]) for each in (both, white))
     deviance = -len(errors) * np.diff(np.log(left.sum(axis=0) + 1e-300))[0]
     if deviance > CLEAR_DEVIANCE or _trust(squares) > CLEAR_TRUST:
@@ -92,13 +95,16 @@ def favouring(weighing: Weighing, favourite: int, errors: Floats, fold_of: Ints)
     return Weighing(alone, alone, weighing.reach, errors)
 
 
-def _partition(fold_of: Ints) -> tuple[list[Ints], list[Ints]]:
-    """The rows of each fold, and of each stretch."""
-    folds = [np.flatnonzero(fold_of == fold) for fold in np.unique(fold_of)]
-    return folds, [part for rows in folds for part in np.array_split(rows, STRETCHES)]
+def _partition(fold_of: Ints) -> tuple[list[slice], list[slice]]:
+    """The rows of each fold, and of each stretch. The folds come in order."""
+    folds = list(starmap(slice, pairwise([0, *np.flatnonzero(np.diff(fold_of)) + 1, len(fold_of)])))
+    lengths = [
+        (rows.stop - rows.start + part) // STRETCHES for rows in folds for part in range(STRETCHES)[::-1]
+    ]
+    return folds, list(starmap(slice, pairwise(accumulate(lengths, initial=0))))
 
 
-def _products(errors: Floats, stretches: list[Ints]) -> Floats:
+def _products(errors: Floats, stretches: list[slice]) -> Floats:
     """A stretch that is hard for every member is scaled down part of the way, so it cannot decide alone."""
     products = np.array([errors[rows].T @ errors[rows] for rows in stretches])
     usual = np.quantile(products.diagonal(axis1=1, axis2=2), 0.25, axis=1)

@@ -47,9 +47,9 @@ class Record:
     @cached_property
     def _history(self) -> Ints:
         """How many rows of its stretch come before each row; -1 where an output is missing."""
-        history = np.arange(len(self.log)) - np.repeat(
-            self.starts, np.diff(self.starts, append=len(self.log))
-        )
+        history = np.arange(len(self.log))
+        if len(self.starts) > 1:
+            history -= np.repeat(self.starts, np.diff(self.starts, append=len(self.log)))
         return history if self.measured.all() else np.where(self.measured.all(axis=1), history, -1)
 
     def rows(self, depth: int) -> Ints:
@@ -260,7 +260,8 @@ def _sample_time(steps: list[Floats], dt: float | None) -> tuple[float | None, l
 
 def hold_missing(columns: Floats, first: Floats) -> None:
     """Replace each NaN, in place, by the value before it, or by `first` where there is none."""
-    for index in np.flatnonzero(np.isnan(columns).any(axis=0)):
-        values = np.r_[first[index], columns[:, index]]
+    missing = np.isnan(columns)
+    for index in np.flatnonzero(missing.any(axis=0)) if missing.any() else ():
+        values = np.append(first[index], columns[:, index])
         latest = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))
         columns[:, index] = values[latest[1:]]

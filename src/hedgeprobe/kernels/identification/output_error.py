@@ -1,4 +1,4 @@
-"""Derivatives of a free run, and the state behind noisy measurements, for a model of one output.
+"""The state behind noisy measurements, for a model of one output.
 
 The model's first `order` taps are its own output at lags 1, 2, ...
 """
@@ -6,12 +6,12 @@ The model's first `order` taps are its own output at lags 1, 2, ...
 import math
 
 from hedgeprobe.kernels.identification.recursion import Recursion
-from hedgeprobe.kernels.identification.regressors import Layout, dot, gather, saturation_slope
+from hedgeprobe.kernels.identification.regressors import Layout, add_scaled, dot, gather, saturation_slope
 from hedgeprobe.kernels.jit import SUMS, Floats, driver, step
 
 
 @step(math=SUMS)
-def linearise(
+def _linearise(
     log: Floats, row: int, layout: Layout, coefficients: Floats, work: Floats, feedback: Floats
 ) -> float:
     """The recursion's result at a row. Its slope by each of its own lags goes to `feedback`.
@@ -39,48 +39,14 @@ def linearise(
     return dot(regressors, coefficients)
 
 
-@step(math=SUMS)
-def _add_scaled(total: Floats, scale: float, values: Floats) -> None:
-    for index in range(values.size):
-        total[index] += scale * values[index]
-
-
-@driver
-def differentiate(
-    log: Floats, first: int, layout: Layout, recursion: Recursion, work: Floats, feedback: Floats, out: Floats
-) -> None:
-    """Row t of `out`, zero on entry, becomes the derivative of the free run that `log` holds.
-
-    Its columns are the coefficients, then the projection if there is room for it, then the starting lags.
-    """
-    coefficients, bounds, projection = recursion[0][0], recursion[2][0], layout[1]
-    size, order, width = coefficients.size, feedback.size, projection.shape[1]
-    slopes = work[size + len(projection) + 1 :]
-    for lag in range(order):
-        out[first - 1 - lag, out.shape[1] - order + lag] = 1.0
-    for row in range(first, len(log)):
-        if not bounds[0] < linearise(log, row, layout, coefficients, work, feedback) < bounds[1]:
-            continue
-        line = out[row]
-        _add_scaled(line, 1.0, work[:size])
-        if line.size > size + order:
-            for unit in range(len(projection)):
-                _add_scaled(line[size + unit * width :], slopes[unit], work[:width])
-        for lag in range(order):
-            _add_scaled(line, feedback[lag], out[row - 1 - lag])
-
-
-@step
-def _on_curve(curve: Floats, state: float) -> tuple[float, float]:
-    """The value and slope of a curve with evenly spaced knots. No knots mean the identity."""
-    if not curve.size:
-        return state, 1.0
-    knots, values = curve[0], curve[1]
+@step(inline=True)
+def on_curve(knots: Floats, values: Floats, state: float) -> tuple[int, float, float]:
+    """The piece between evenly spaced knots that holds a state, the share of it passed, and the slope."""
     spacing = knots[1] - knots[0]
-    inside = min(max(state, knots[0]), knots[-1])
+    inside = min(state, knots[-1]) if state > knots[0] else knots[0]
     piece = min(int((inside - knots[0]) / spacing), knots.size - 2)
     slope = (values[piece + 1] - values[piece]) / spacing
-    return values[piece] + slope * (inside - knots[piece]), slope if inside == state else 0.0
+    return piece, (inside - knots[piece]) / spacing, slope if inside == state else 0.0
 
 
 @step(math=SUMS)
@@ -122,17 +88,20 @@ def filter_state(
             )
     for row in range(first, len(log)):
         measured = log[row, column]
-        state = linearise(log, row, layout, recursion[0][0], work, feedback)
+        state = _linearise(log, row, layout, recursion[0][0], work, feedback)
         log[row, column] = min(max(state, bounds[0]), bounds[1])
         _advance(covariance, feedback, disturbance, gain)
         if math.isnan(measured):
             continue
-        expected, slope = _on_curve(curve, log[row, column])
+        expected, slope = log[row, column], 1.0
+        if curve.size:
+            piece, share, slope = on_curve(curve[0], curve[1], expected)
+            expected = (1 - share) * curve[1, piece] + share * curve[1, piece + 1]
         variance, error = 1.0 + slope * slope * covariance[0, 0], measured - expected
         for lag in range(order):
             gain[lag] = slope * covariance[0, lag]
         for lag in range(order):
             log[row - lag, column] += gain[lag] * error / variance
-            _add_scaled(covariance[lag], -gain[lag] / variance, gain)
+            add_scaled(covariance[lag], -gain[lag] / variance, gain)
         squares, volume, count = squares + error * error / variance, volume + math.log(variance), count + 1
     return count * math.log(squares) + volume

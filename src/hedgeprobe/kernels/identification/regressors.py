@@ -1,8 +1,11 @@
-"""One row of regressors from a log: lagged values, a constant, and products of saturating units.
+"""Regressors from a log: lagged values, a constant, and products of saturating units.
 
 A layout is (taps, projection, terms). Tap j is a pair (lag, column), and picks `log[t - lag, column]`.
 Unit k is `saturate(projection[k] @ [tapped values, 1])`. Each term multiplies three units, and the
 index -1 stands for the number one.
+
+A recursion needs them one row at a time. Known rows go into a table with time along its lines, so that
+the loops vectorise.
 """
 
 import math
@@ -17,10 +20,8 @@ Layout = tuple[Ints, Floats, Ints]
 @step(inline=True)
 def saturate(value: float) -> float:
     """The identity up to 1, bending smoothly to a level of 2 at 3."""
-    size = abs(value)
-    if size <= 1.0:
-        return value
-    return math.copysign(2.0 if size >= 3.0 else 2.0 - 0.25 * (3.0 - size) ** 2, value)
+    size = min(abs(value), 3.0)
+    return math.copysign(size - 0.25 * max(size - 1.0, 0.0) ** 2, value)
 
 
 @step(inline=True)
@@ -36,6 +37,12 @@ def dot(left: Floats, right: Floats) -> float:
     for index in range(left.size):
         total += left[index] * right[index]
     return total
+
+
+@step(math=SUMS)
+def add_scaled(total: Floats, scale: float, values: Floats) -> None:
+    for index in range(values.size):
+        total[index] += scale * values[index]
 
 
 @step(math=SUMS, inline=True)
@@ -55,7 +62,26 @@ def gather(log: Floats, row: int, layout: Layout, regressors: Floats, units: Flo
 
 
 @driver
-def gather_rows(log: Floats, rows: Ints, layout: Layout, matrix: Floats, units: Floats) -> None:
-    """One row of `matrix` for each of `rows`."""
-    for index in range(rows.size):
-        gather(log, rows[index], layout, matrix[index], units)
+def tabulate(log: Floats, rows: Ints, layout: Layout, table: Floats, units: Floats) -> None:
+    """`gather` for each of `rows`, into a column of `table` and of `units`."""
+    taps, projection, terms = layout
+    for index in range(len(taps)):
+        line, lag, column = table[index], taps[index, 0], np.uint64(taps[index, 1])
+        for t in range(rows.size):
+            line[t] = log[np.uint64(rows[t] - lag), column]
+    for t in range(rows.size):
+        table[len(taps), t] = units[len(projection), t] = 1.0
+    for index in range(len(projection)):
+        line = units[index]
+        for t in range(rows.size):
+            line[t] = projection[index, -1]
+        for tap in range(len(taps)):
+            if projection[index, tap]:
+                add_scaled(line, projection[index, tap], table[tap])
+        for t in range(rows.size):
+            line[t] = saturate(line[t])
+    for index in range(len(terms)):
+        line = table[len(taps) + 1 + index]
+        a, b, c = units[terms[index, 0]], units[terms[index, 1]], units[terms[index, 2]]
+        for t in range(rows.size):
+            line[t] = a[t] * b[t] * c[t]

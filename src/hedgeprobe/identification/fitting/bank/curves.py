@@ -9,17 +9,13 @@ from hedgeprobe.identification.fitting.folds import Folds
 from hedgeprobe.identification.members.dynamics import lag_matrices
 from hedgeprobe.identification.members.member import Member
 from hedgeprobe.identification.members.regressors import Regressors, taps_of
+from hedgeprobe.identification.mixing.colour import coloured
 from hedgeprobe.identification.records.record import Record
+from hedgeprobe.kernels.identification.derivatives import through_curve
 from hedgeprobe.kernels.jit import Floats
 
 KNOTS = 16
 UNBOUNDED = np.array([[-1e3, 1e3]])
-
-
-def hats(states: Floats, knots: Floats) -> Floats:
-    """What each knot's value contributes to the curve at `states`. The knots are evenly spaced."""
-    places = np.clip((states - knots[0]) / (knots[1] - knots[0]), 0, len(knots) - 1)
-    return np.maximum(1 - np.abs(places[:, None] - np.arange(len(knots))), 0)
 
 
 def roughness(n_knots: int) -> Floats:
@@ -32,15 +28,9 @@ def fitted(states: Floats, measured: Floats) -> Floats:
     """Knots over the range of `states`, and the values there that best give `measured`."""
     margin = 0.1 * np.ptp(states) + 1e-6
     knots = np.linspace(states.min() - margin, states.max() + margin, KNOTS)
-    basis = hats(states, knots)
-    return np.array([knots, np.linalg.lstsq(basis.T @ basis + roughness(KNOTS), basis.T @ measured)[0]])
-
-
-def chain(derivatives: Floats, states: Floats, curve: Floats) -> Floats:
-    """The output's derivatives from the states', followed by those by the curve's values."""
-    knots, values = curve
-    slopes = np.r_[0, np.diff(values) / np.diff(knots), 0][np.searchsorted(knots, states)]
-    return np.hstack([derivatives * slopes[:, None], hats(states, knots)])
+    basis = np.zeros((KNOTS, len(states)))
+    through_curve(states, np.array([knots, knots]), np.empty(len(states)), basis)
+    return np.array([knots, np.linalg.lstsq(basis @ basis.T + roughness(KNOTS), basis @ measured)[0]])
 
 
 def saturation(record: Record, column: int) -> Floats | None:
@@ -62,8 +52,6 @@ def generic_starts(linear: Member, folds: Folds, count: int = 2) -> list[Member]
 
     Behind a curve that folds, such as a speed sensor blind to direction, a linear fit is a poor start.
     """
-    from scipy.signal import lfilter
-
     record, column = folds.record, int(linear.columns[0])
     start, stop = max(folds.windows(8000, 1), key=lambda span: span[1] - span[0])
     log, taps = record.log[start:stop][:1000], linear.regressors.taps[linear.n_feedback :]
@@ -71,14 +59,15 @@ def generic_starts(linear: Member, folds: Folds, count: int = 2) -> list[Member]
     drive = log[:, inputs] @ gains[inputs]
     if len(log) < 100 or not drive.std():
         return []
-    scored = []
+    scored, delayed, measured = [], np.r_[0, drive[:-1]][None], log[:, column].copy()
     for angle, damping, ratio in product(np.geomspace(0.02, 1.5, 14), (0.15, 0.5), (0.2, 1.0)):
         pair = np.exp(angle * (1j * np.sqrt(1 - damping**2) - damping))
         polynomial = np.convolve([1, -2 * pair.real, abs(pair) ** 2], [1, -np.exp(-ratio * angle)])
-        states = lfilter([0, 1], polynomial, drive)
-        powers = np.vander(states / states.std(), 4)
-        errors = log[:, column] - powers @ np.linalg.lstsq(powers.T @ powers, log[:, column] @ powers)[0]
-        scored.append((errors @ errors, states.std(), polynomial.tolist()))
+        states = coloured(delayed, polynomial)[0]
+        states /= (size := states.std())
+        powers = np.array([states * states * states, states * states, states, np.ones_like(states)])
+        errors = measured - np.linalg.lstsq(powers @ powers.T, powers @ measured)[0] @ powers
+        scored.append((errors @ errors, size, polynomial.tolist()))
     regressors = Regressors(np.vstack([taps_of([column], 1, 3), taps_of(inputs, 1, 3)]))
     return [
         replace(

@@ -99,7 +99,7 @@ class FreeRunSearch:
             for fit in [self.fits[0], *(self.fits[1:2] if cautious is self.fits[0] else [cautious])]:
                 yield from self._validated(fit, fit.member, steps=8)
             settled = min(self.fits, key=lambda fit: (fit.handicap, fit.bic))
-            slow = any(is_slow(np.concatenate(fit.trial.errors)) for fit in (cautious, settled))
+            slow = any(is_slow(fit.trial.errors[fit.refinement.simulated]) for fit in (cautious, settled))
             if slow and self.fits[0].score(0) > EXACT:
                 yield from self._whitened(cautious)
 

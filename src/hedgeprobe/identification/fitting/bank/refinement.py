@@ -4,7 +4,7 @@ Each Levenberg-Marquardt step is the conjugate posterior on the free run's deriv
 gives the member's uncertainty.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,38 +15,28 @@ from hedgeprobe.identification.fitting.folds import Folds
 from hedgeprobe.identification.members.dynamics import stabilised
 from hedgeprobe.identification.members.evidence import cholesky, solve_upper
 from hedgeprobe.identification.members.member import Member
-from hedgeprobe.identification.mixing.colour import colour_of, whitened
-from hedgeprobe.kernels.identification.output_error import differentiate
-from hedgeprobe.kernels.jit import Floats, Ints
+from hedgeprobe.identification.mixing.colour import colour_of, coloured, whitened
+from hedgeprobe.kernels.identification.derivatives import differentiate, through_curve
+from hedgeprobe.kernels.jit import Floats
 
 # Prior precisions: of a unit's argument, and of a bend in a curve.
 UNIT_STIFFNESS, CURVE_STIFFNESS = 0.1, 10.0
 
 
-class Window(NamedTuple):
-    log: Floats
-    """With the member's depth of rows before those simulated."""
-    measured: Floats
-    counted: Floats
-    """1 for each simulated row that is fitted, else 0."""
-
-
 class Trial(NamedTuple):
-    """A member with its starting lags in each window, and the free runs that they give."""
+    """A member with its starting lags in each window, and the free runs that they give, end to end."""
 
     member: Member
     starts: Floats
-    logs: list[Floats]
-    errors: list[Floats]
-
-    @property
-    def squares(self) -> float:
-        return sum(float(errors @ errors) for errors in self.errors)
+    log: Floats
+    errors: Floats
+    """0 on the rows that are not fitted."""
+    squares: float
 
     @property
     def rows_per_observation(self) -> float:
         """Errors that persist from row to row say no more than this many times fewer independent ones."""
-        persistence = sum(float(errors[1:] @ errors[:-1]) for errors in self.errors) / (self.squares + 1e-300)
+        persistence = float(self.errors[1:] @ self.errors[:-1]) / (self.squares + 1e-300)
         persistence = min(max(persistence, 0.0), 0.9)
         return (1 + persistence) / (1 - persistence)
 
@@ -73,48 +63,57 @@ class Refinement:
             member.n_feedback,
             int(member.columns[0]),
         )
-        self.windows = []
+        self.windows: list[slice] = []
+        """Where each lies in a trial's log. Its first `depth` rows come before those simulated."""
+        logs, counted = [record.log[:0]], [np.zeros(0, dtype=bool)]
         for start, stop in self.folds.windows(self.most_rows, self.depth + 2 * self.order + 2):
-            rows = np.arange(start + self.depth, stop)
-            counted = record.measured[rows, self.column] & (self.folds.fold_of(rows) != self.hidden)
-            if counted.any():
-                used = np.flatnonzero(counted)
-                log = record.log[start + used[0] : rows[used[-1]] + 1]
-                counted = counted[used[0] : used[-1] + 1].astype(np.float64)
-                self.windows.append(Window(log, log[self.depth :, self.column].copy(), counted))
-        self.count = sum(window.counted.sum() for window in self.windows)
-        self._lags = self.depth - 1 - np.arange(self.order)
-        self._measured_starts = np.array([window.log[self._lags, self.column] for window in self.windows])
+            seen = record.measured[start + self.depth : stop, self.column].copy()
+            if self.hidden is not None:
+                seen[slice(*np.maximum(self.folds.edges[self.hidden :][:2] - start - self.depth, 0))] = False
+            if len(used := np.flatnonzero(seen)):
+                logs.append(record.log[start + used[0] : start + self.depth + used[-1] + 1])
+                counted += [np.zeros(self.depth, dtype=bool), seen[used[0] : used[-1] + 1]]
+                first = self.windows[-1].stop if self.windows else 0
+                self.windows.append(slice(first, first + len(logs[-1])))
+        self._log, self._counted = np.concatenate(logs), np.concatenate(counted)
+        self.count = float(np.count_nonzero(self._counted))
+        firsts = np.array([window.start for window in self.windows], dtype=np.int64)[:, None]
+        self._lags = firsts + self.depth - 1 - np.arange(self.order)
+        self.simulated = np.ones(len(self._log), dtype=bool)
+        self.simulated[firsts + np.arange(self.depth)] = False
+        self._rows = np.maximum(np.arange(len(self._log)), self.depth)
+        self._measured = self._log[:, self.column].copy()
+        self._measured_starts = self._measured[self._lags]
+        self._log[self.simulated, self.column] = np.nan
         self._n_dynamic = member.coefficients.size + self.moves_units * member.regressors.projection.size
         self.size = self._n_dynamic + (0 if member.curve is None else member.curve.shape[1])
-        every = np.arange(self.size + self._measured_starts.size)
-        dynamic, curve, lags = np.split(every, [self._n_dynamic, self.size])
-        self._places = [np.concatenate([dynamic, own, curve]) for own in lags.reshape(-1, self.order)]
+        every = np.arange(self.size + self._lags.size + 1)
+        dynamic, curve, lags = (
+            every[: self._n_dynamic],
+            every[self._n_dynamic : self.size],
+            every[self.size : -1],
+        )
+        # The parameter that each line of a window's derivatives belongs to. The errors come last.
+        places = [np.concatenate([dynamic, own, curve, every[-1:]]) for own in lags.reshape(-1, self.order)]
+        self._cells = np.ravel([own[:, None] * len(every) + own for own in places])
 
     def start(self, lags: Floats | None = None) -> Trial:
         """The member's runs from these starting lags, or else from the measured ones less their noise."""
         trial = self._run(self.member, self._measured_starts if lags is None else lags)
         if lags is not None:
             return trial
-        curvature, slope = self._normal_equations(trial)
-        own = slice(self.size, None)
-        if not np.isfinite(curvature).all():
+        with np.errstate(over="ignore", invalid="ignore"):
+            tables = (self._derivatives(trial, window, lags_only=True) for window in self.windows)
+            sums = np.array([table[: self.order] @ table.T for table in tables])
+        if not np.isfinite(sums).all():
             return trial
-        change = np.linalg.solve(
-            curvature[own, own] * (1 + 1e-12 * np.eye(trial.starts.size)) + np.eye(trial.starts.size),
-            slope[own],
-        )
-        return min(
-            trial,
-            self._run(self.member, trial.starts + change.reshape(trial.starts.shape)),
-            key=lambda each: each.squares,
-        )
+        unit = np.eye(self.order)
+        change = np.linalg.solve(sums[..., : self.order] * (1 + 1e-12 * unit) + unit, sums[..., -1:])[..., 0]
+        return min(trial, self._run(self.member, trial.starts + change), key=lambda each: each.squares)
 
     def states_and_measured(self, trial: Trial) -> tuple[Floats, Floats]:
         """The recursion's results and the outputs, on the rows that are fitted."""
-        counted = np.concatenate([window.counted for window in self.windows]) > 0
-        states = np.concatenate([log[self.depth :, self.column] for log in trial.logs])
-        return states[counted], np.concatenate([window.measured for window in self.windows])[counted]
+        return trial.log[self._counted, self.column], self._measured[self._counted]
 
     def improve(self, trial: Trial, steps: int, tolerance: float = 1e-3) -> Trial:
         """Stops early once two steps in a row gain less than `tolerance` of the squared error."""
@@ -129,7 +128,7 @@ class Refinement:
             if not np.isfinite(curvature).all():
                 break
             for _ in range(7):
-                factor = cholesky(curvature + np.diag(damping * curvature.diagonal()))
+                factor = cholesky(curvature, damping)
                 change = solve_upper(factor, solve_upper(factor, slope, transposed=True))
                 moved = self._move(trial, change)
                 gain = cost - moved.squares - (offset + change) @ penalty @ (offset + change)
@@ -146,20 +145,15 @@ class Refinement:
 
     def colour(self, trial: Trial, most: int = 20) -> tuple[Floats, float]:
         """The polynomial that whitens the errors of the fitted rows, and the variance left."""
-        counted = np.concatenate([window.counted for window in self.windows]) > 0
-        return colour_of(np.concatenate(trial.errors)[counted], most)
+        return colour_of(trial.errors[self._counted], most)
 
     def finish(self, trial: Trial) -> Member:
         """The member with its uncertainty, which allows for errors that are correlated in time."""
-        from scipy.signal import lfilter
-
         colour, variance = self.colour(trial)
         curvature, _ = self._normal_equations(trial)
         penalty = self._penalty(self._prior(trial, curvature), trial)
-        spread = penalty.copy()
-        for places, derivatives, _ in self._derivatives(trial):
-            coloured = lfilter([1.0], colour, derivatives[::-1], axis=0)
-            spread[np.ix_(places, places)] += coloured.T @ coloured
+        tables = (coloured(self._derivatives(trial, window)[:, ::-1], colour) for window in self.windows)
+        spread = penalty + self._summed(tables)[:-1, :-1]
         root = solve_upper(cholesky(spread), curvature + penalty, transposed=True)
         # With the starting lags first, the factor's next block is marginal over them.
         size, spare = trial.member.coefficients.size, trial.starts.size
@@ -175,15 +169,11 @@ class Refinement:
         )
 
     def _run(self, member: Member, starts: Floats) -> Trial:
-        logs, errors = [], []
-        for window, lags in zip(self.windows, starts, strict=True):
-            log = window.log.copy()
-            log[self._lags, self.column], log[self.depth :, self.column] = lags, np.nan
-            member.fill(log, self.depth)
-            logs.append(log)
-            error = window.measured - member.measure(log[self.depth :, self.column])
-            errors.append(self._as_fitted(error, window))
-        return Trial(member, starts, logs, errors)
+        log = self._log.copy()
+        log[self._lags, self.column] = starts
+        member.fill(log, self.depth)
+        errors = self._as_fitted(self._measured - member.measure(log[:, self.column]), slice(None))
+        return Trial(member, starts, log, errors, float(errors @ errors))
 
     def _move(self, trial: Trial, change: Floats) -> Trial:
         member, size = trial.member, trial.member.coefficients.size
@@ -199,35 +189,39 @@ class Refinement:
         member = stabilised(member) if regressors.is_linear else member
         return self._run(member, trial.starts + change[self.size :].reshape(trial.starts.shape))
 
-    def _derivatives(self, trial: Trial) -> Iterator[tuple[Ints, Floats, Floats]]:
-        """For each window: which parameters matter, the output's derivatives by them, and its errors."""
-        member = trial.member
-        work, feedback = member.regressors.workspace(), np.empty(self.order)
-        for index, (window, log, errors) in enumerate(
-            zip(self.windows, trial.logs, trial.errors, strict=True)
-        ):
-            out = np.zeros((len(log), self._n_dynamic + self.order))
-            differentiate(log, self.depth, member.regressors.layout, member.recursion, work, feedback, out)
-            out = out[self.depth :]
-            if member.curve is not None:
-                out = curves.chain(out, log[self.depth :, self.column], member.curve)
-            yield self._places[index], self._as_fitted(out, window), errors
+    def _derivatives(self, trial: Trial, window: slice, lags_only: bool = False) -> Floats:
+        """A line for the output's derivative by each parameter that acts in a window, then its errors."""
+        member, regressors, log = trial.member, trial.member.regressors, trial.log[window]
+        states, lags = log[:, self.column].copy(), slice(self._n_dynamic, self._n_dynamic + self.order)
+        n_units, spare = len(regressors.projection), self.size - regressors.size + self.order + 1
+        work = np.zeros((2 * n_units + 1 + self.order, len(log)))
+        table = regressors.table(log, self._rows[: len(log)], spare, work[: n_units + 1])
+        table[regressors.size :], skip = 0.0, lags.start * lags_only
+        differentiate(states, self.depth, regressors.layout, member.recursion, table[: lags.stop], work, skip)
+        if member.curve is not None:
+            through_curve(states, member.curve, work[0], table[lags.stop : -1])
+            table[skip : lags.stop] *= work[0]
+        table = self._as_fitted(table[skip:], window)
+        table[-1] = trial.errors[window]
+        return table
 
-    def _as_fitted(self, values: Floats, window: Window) -> Floats:
-        """Errors or their derivatives, with 0 on the rows that do not count. `values` may be changed."""
+    def _as_fitted(self, lines: Floats, window: slice) -> Floats:
+        """Errors or their derivatives, with 0 on the rows that do not count. `lines` may be changed."""
         if self.whitener is not None:
-            return whitened(values, self.whitener, window.counted > 0)
-        values[window.counted == 0] = 0.0
-        return values
+            return whitened(lines, self.whitener, self._counted[window])
+        lines.T[(~self._counted[window]).nonzero()] = 0.0
+        return lines
+
+    def _summed(self, tables: Iterable[Floats]) -> Floats:
+        """The products of the windows' lines, by parameter."""
+        with np.errstate(over="ignore", invalid="ignore"):  # a chaotic member has no useful derivatives
+            products = np.ravel([table @ table.T for table in tables])
+        sums = np.bincount(self._cells, products).astype(np.float64, copy=False)
+        return sums.reshape(-1, self.size + self._lags.size + 1)
 
     def _normal_equations(self, trial: Trial) -> tuple[Floats, Floats]:
-        total = self.size + trial.starts.size
-        curvature, slope = np.zeros((total, total)), np.zeros(total)
-        with np.errstate(over="ignore", invalid="ignore"):  # a chaotic member has no useful derivatives
-            for places, derivatives, errors in self._derivatives(trial):
-                curvature[places[:, None], places] += derivatives.T @ derivatives
-                slope[places] += errors @ derivatives
-        return curvature, slope
+        sums = self._summed(self._derivatives(trial, window) for window in self.windows)
+        return sums[:-1, :-1], sums[-1, :-1]
 
     def _offset(self, trial: Trial) -> Floats:
         """The parameters, less the centre of their prior."""
@@ -246,7 +240,7 @@ class Refinement:
         terms = np.arange(regressors.constant + 1, regressors.size)
         prior[terms, terms] = self.stiffness * curvature[terms, terms] / self.count
         if self.moves_units:
-            log, width = trial.logs[0], regressors.constant + 1
+            log, width = trial.log[self.windows[0]], regressors.constant + 1
             tapped = regressors.matrix(log, np.arange(self.depth, len(log)))[:, :width]
             spread = tapped.T @ tapped / len(tapped) + 1e-4 * np.eye(width)
             units = slice(regressors.size, self._n_dynamic)
@@ -259,8 +253,7 @@ class Refinement:
 
     def _penalty(self, prior: Floats, trial: Trial) -> Floats:
         """The prior in units of squared error."""
-        penalty = prior * trial.squares / self.count * trial.rows_per_observation
-        starts = np.arange(self.size, len(prior))
+        penalty = prior * (trial.squares / self.count * trial.rows_per_observation)
         # The starting lags were measured, unless a curve hides them.
-        penalty[starts, starts] = 1.0 if trial.member.curve is None else 1e-2
+        np.fill_diagonal(penalty[self.size :, self.size :], 1.0 if trial.member.curve is None else 1e-2)
         return penalty

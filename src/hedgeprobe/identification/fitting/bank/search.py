@@ -127,12 +127,12 @@ def _weigh(
     weights, weighings = Weights(*np.zeros((2, len(candidates), folds.record.n_outputs))), []
     for output in range(folds.record.n_outputs):
         entered = {
-            index: each[:, candidate.member.columns == output]
+            index: each[:, candidate.member.columns.searchsorted(output)]
             for index, (candidate, each) in enumerate(zip(candidates, errors, strict=True))
             if each is not None and output in candidate.member.columns
         }
         places, linear = list(entered), np.array([candidates[index].member.is_linear for index in entered])
-        table, fold_of = np.hstack(list(entered.values())), folds.fold_of(folds.rows)
+        table, fold_of = np.array(list(entered.values())).T, folds.fold_of(folds.rows)
         weighing = weigh(table, fold_of, linear)
         for place in np.flatnonzero([candidates[index].favoured for index in places]):
             weighing = favouring(weighing, int(place), table[:, place], fold_of)

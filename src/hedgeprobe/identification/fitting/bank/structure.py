@@ -1,5 +1,7 @@
 """Dead times and orders, by comparing least-squares fits on shared sums."""
 
+from itertools import product
+
 import numpy as np
 
 from hedgeprobe.identification.members.evidence import (
@@ -34,12 +36,22 @@ def _unexplained(regression: Regression, known: Ints) -> Floats:
     return sums - explained.T @ explained
 
 
-def _nested_misfits(sums: Floats, tried: Ints, n_outputs: int, count: float) -> Floats:
-    """Each output's -2 log likelihood as the regressors `tried` join one by one, from none."""
-    factor = cholesky(sums[tried[:, None], tried] + 1e3 * ROUNDING * count * np.eye(len(tried)))
-    gains = solve_upper(factor, sums[tried, -n_outputs:], transposed=True) ** 2
-    left = sums.diagonal()[-n_outputs:] - np.cumsum(np.vstack([np.zeros(n_outputs), gains]), axis=0)
-    return count * np.log(np.maximum(left, 1e3 * ROUNDING * count))
+def _nested_misfits(sums: Floats, trials: list[Ints], n_outputs: int, count: float) -> Floats:
+    """Each output's -2 log likelihood as each trial's regressors join one by one, from none.
+
+    The shape is (trials, 1 + the longest's regressors, outputs).
+    """
+    least = 1e3 * ROUNDING * count
+    raised, gains = (
+        sums + least * np.eye(len(sums)),
+        np.zeros((len(trials), 1 + max(map(len, trials)), n_outputs)),
+    )
+    for gain, tried in zip(gains, trials, strict=True):
+        lines = raised[tried]
+        gain[1 : len(tried) + 1] = solve_upper(
+            cholesky(lines[:, tried]), lines[:, -n_outputs:], transposed=True
+        )
+    return count * np.log(np.maximum(sums.diagonal()[-n_outputs:] - (gains**2).cumsum(axis=1), least))
 
 
 def dead_times(record: Record) -> Ints:
@@ -64,12 +76,12 @@ def dead_times(record: Record) -> Ints:
         own = np.flatnonzero(regressors.taps[:, 1] == n_outputs + index)
         left = _unexplained(regression, np.setdiff1d(np.arange(regressors.size), own))
         # Each run is tried from its end backwards, so that every shorter run with that end is tried too.
+        runs = [own[end::-1][:order] for end in range(longest + 1)]
+        misfits = _nested_misfits(left, runs, n_outputs, len(rows))
         scores = np.full((longest + 1, n_outputs), np.inf)
-        price = np.log(len(rows)) * np.arange(order + 1)[:, None]
-        for end in range(longest + 1):
-            lags = np.arange(end, max(end - order, -1), -1)
-            misfits = _nested_misfits(left, own[lags], n_outputs, len(rows)) + price[: len(lags) + 1]
-            scores[lags] = np.minimum(scores[lags], misfits[1:] - misfits[0])
+        for length in range(1, misfits.shape[1]):
+            tried = (misfits[:, length] - misfits[:, 0] + np.log(len(rows)) * length)[length - 1 :]
+            scores[: len(tried)] = np.minimum(scores[: len(tried)], tried)
         # A long delay must make up for being picked from many.
         scores += 4 * np.log(np.maximum(np.arange(longest + 1), 1))[:, None]
         scores[0] += FEEDTHROUGH_PRICE * len(rows)
@@ -86,11 +98,10 @@ def best_orders(moments: Moments, n_outputs: int, delays: Ints, most: int) -> Re
     age = lags - np.r_[np.ones(n_outputs, dtype=np.int64), delays][columns]
     inputs = np.flatnonzero((columns >= n_outputs) & (age >= 0) & (age < most))
     inputs = inputs[np.argsort(age[inputs], kind="stable")]
-    scores = {}
-    for na in range(1, most + 1):
-        tried = np.r_[moments.regressors.constant, np.flatnonzero((columns < n_outputs) & (age < na)), inputs]
-        misfits = _nested_misfits(pooled.sums, tried, n_outputs, pooled.count).sum(axis=1)
-        for nb in range(1, most + 1):
-            size = 1 + na * n_outputs + nb * n_inputs
-            scores[na, nb] = misfits[size] + n_outputs * size * np.log(pooled.count)
+    orders, constant = range(1, most + 1), moments.regressors.constant
+    trials = [np.r_[constant, np.flatnonzero((columns < n_outputs) & (age < na)), inputs] for na in orders]
+    misfits, scores = _nested_misfits(pooled.sums, trials, n_outputs, pooled.count).sum(axis=2), {}
+    for na, nb in product(orders, orders):
+        size = 1 + na * n_outputs + nb * n_inputs
+        scores[na, nb] = misfits[na - 1, size] + n_outputs * size * np.log(pooled.count)
     return arx(n_outputs, n_inputs, *min(scores, key=scores.__getitem__), delays)
