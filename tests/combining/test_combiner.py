@@ -108,3 +108,32 @@ def test_a_state_that_contradicts_itself_is_refused(spoil, tmp_path):
         spoil(file)
     with pytest.raises(hp.InputError, match="damaged"):
         hp.load(tmp_path / "state")
+
+
+@pytest.mark.parametrize("options", [{}, {"level": 90}, {"quantiles": [0.1, 0.9]}], ids=str)
+def test_every_form_of_a_row_gives_the_same(options):
+    row = [1.5, np.nan, 2.0]
+    forms = [row, tuple(row), [1.5, None, 2], list(np.array(row)), np.array([row, row]).T[:, 0]]
+    forms += [dict(zip("abc", row, strict=True)), {"c": 2.0, "a": 1.5}, {"a": 1.5, "b": None, "c": 2.0}]
+    expected = trained(**options)
+    expected.update(np.array(row), 1.7)
+    for form in forms:
+        combiner = trained(**options)
+        combiner.update(form, 1.7)
+        assert_array_equal(combiner.predict(form), expected.predict(np.array(row)))
+
+
+@pytest.mark.parametrize(
+    ("options", "row", "y", "message"),
+    [
+        ({"loss": "log"}, [0.5, -0.25], 1.0, "one forecast is -0.25"),
+        ({"loss": "log"}, [0.5, np.inf], 2.0, "one outcome is 2"),
+        ({"rule": "doubling_hedge"}, [np.inf, 3.0], 1.0, "one is 4"),
+        ({"rule": "doubling_hedge", "quantiles": [0.1, 0.9]}, [[0.0, 0.0], [1.0, 0.0]], 2.0, "one is 1.8"),
+    ],
+)
+def test_values_that_the_loss_cannot_take_are_refused(options, row, y, message):
+    combiner = hp.Combiner(2, **options)
+    with pytest.raises(hp.InputError, match=message):
+        combiner.update(row, y)
+    assert combiner.rounds == 0

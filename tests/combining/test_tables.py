@@ -211,3 +211,13 @@ def test_an_unnamed_date_index_comes_back_as_it_was():
     assert result.forecast[-1] == 4
     pd.testing.assert_index_equal(result.weights.index, days)
     assert result.to_table().sort_values("time").index[0] == days[-1]
+
+
+def test_series_that_start_late_in_a_table_in_time_order_stay_apart():
+    parts = [
+        one_series(200, seed, shop=[f"shop {seed}"] * 200, when=days(200))[40 * seed :] for seed in range(4)
+    ]
+    result = hp.combine(pl.concat(parts).sort("when", maintain_order=True), series="shop")
+    assert result.series_scores()["shop"].to_list() == [f"shop {seed}" for seed in range(4)]
+    for forecast, part in zip(result.to_table().partition_by("shop"), parts, strict=True):
+        assert_array_equal(forecast["forecast"], as_arrays(part))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hedgeprobe.combining.engine import Engine
+from hedgeprobe.combining.engine import engine_for
 from hedgeprobe.combining.panel import Layout, Panel, schedule_of
 from hedgeprobe.combining.result import Combination, Source
 from hedgeprobe.combining.settings import Settings, expert_names
@@ -81,7 +81,7 @@ def combine(
         raise InputError("Give the outcomes as y. Only a pandas, Polars or Arrow table can name a target.")
     else:
         source, panel = _array_panel(forecasts, y, experts, keys, settings, day_first)
-    engine = Engine(settings, len(panel.experts))
+    engine = engine_for(settings, len(panel.experts))
     issued = engine.run(panel.forecasts, panel.outcomes, panel.schedule, threads=threads, progress=progress)
     return Combination(engine, panel, issued, source, threads)
 

@@ -97,7 +97,10 @@ def resolve(
         )
         others = [name for name in frame.columns if name not in spoken_for and not names.is_key(name)]
         labels = _numbered_labels(frame, others, bool(waits))
-        chosen = [name for name in others if name not in labels and _holds_forecasts(frame.get_column(name))]
+        others = [name for name in others if name not in labels]
+        chosen = [
+            name for name in others if schema[name].is_numeric() or _may_be_forecasts(frame.get_column(name))
+        ]
         sources = names.expert_columns(chosen, quantiles)
     else:
         sources = names.expert_columns(chosen, quantiles) if quantiles else {name: [name] for name in chosen}
@@ -130,9 +133,8 @@ def _named_experts(frame: Frame, wanted: list[str], quantiles: Sequence[float]) 
     return columns
 
 
-def _holds_forecasts(column: "nw.Series[Any]") -> bool:
-    if column.dtype.is_numeric():
-        return True
+def _may_be_forecasts(column: "nw.Series[Any]") -> bool:
+    """For a column whose type is not a number's."""
     if column.null_count() == len(column):
         return True  # an expert that has yet to join
     if column.dtype not in (nw.String, nw.Object):

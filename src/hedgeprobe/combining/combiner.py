@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from hedgeprobe.combining.engine import Engine
+from hedgeprobe.combining.engine import engine_for
 from hedgeprobe.combining.names import is_key
 from hedgeprobe.combining.result import Flag, flags_in
 from hedgeprobe.combining.saving import Lesson, Snapshot, read_snapshot, widened, write_snapshot
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 
 _IN_ORDER = (np.ndarray, list, tuple)
+_NO_INTERVAL = math.nan, np.empty(0)
 
 
 class Combiner:
@@ -59,7 +60,7 @@ class Combiner:
         """The absurd and infinite values in the row that the last update learned."""
         self._numbered = experts is None and n_experts is not None
         self._waiting: deque[Lesson] = deque()
-        engine = Engine(self.settings, len(self.experts))
+        engine = engine_for(self.settings, len(self.experts))
         self._stepper = Stepper(engine, engine.fresh(1))
 
     @property
@@ -82,7 +83,7 @@ class Combiner:
         if not self.settings.level:
             raise InputError("Intervals need a level, as in Combiner(..., level=90).")
         stepper = self._read(row, math.nan)[0]
-        centre, radius = stepper.forecast().item(), stepper.out.radius[0]
+        centre, radius = stepper.forecast(interval=True).item(), stepper.out.radius[0]
         radius = radius.item() if len(radius) == 1 else radius
         return centre - radius, centre + radius
 
@@ -94,13 +95,17 @@ class Combiner:
         """
         outcome = float(y) if isinstance(y, float) else as_row(y, "y", 1).item()
         stepper, names = self._read(row, outcome)
-        if self.settings.level or self.settings.delay or interval is not None:
-            self._waiting.append(Lesson(stepper.forecasts.copy(), outcome, *self._issued(stepper, interval)))
+        settings = self.settings
+        if settings.delay or interval is not None:
+            issued = (
+                self._issued(stepper, interval) if settings.level or interval is not None else _NO_INTERVAL
+            )
+            self._waiting.append(Lesson(stepper.forecasts.copy(), outcome, *issued))
         if names is not self.experts:
             self._stepper, self.experts, self._numbered = stepper, names, False
         self.rounds += 1
         if not self._waiting:
-            self._learn(outcome)
+            self._learn(outcome, bool(settings.level))
         else:
             self._learn_overdue()
 
@@ -131,14 +136,17 @@ class Combiner:
 
     def _learn_overdue(self) -> None:
         while len(self._waiting) > self.settings.delay:
-            lesson, out = self._waiting.popleft(), self._stepper.out
-            out.forecast[0], out.radius[0] = lesson.centre, lesson.radius
-            self._stepper.forecasts[:] = widened(lesson.forecasts, lesson.forecasts.shape[1], self.n_experts)
-            self._learn(lesson.outcome)
+            (forecasts, outcome, centre, radius), stepper = self._waiting.popleft(), self._stepper
+            if self.settings.level:
+                stepper.out.forecast[0], stepper.out.radius[0] = centre, radius
+            if forecasts.shape != stepper.forecasts.shape:
+                forecasts = widened(forecasts, forecasts.shape[1], self.n_experts)
+            stepper.forecasts[...] = forecasts
+            self._learn(outcome)
 
-    def _learn(self, outcome: float) -> None:
+    def _learn(self, outcome: float, issue: bool = False) -> None:
         stepper, self.flags = self._stepper, []
-        if stepper.learn(outcome):
+        if stepper.learn(outcome, issue):
             row = self.rounds - 1 - self.settings.delay
             self.flags = flags_in(row, stepper.out.flags[0], self.experts, stepper.forecasts[0], outcome)
 
@@ -153,14 +161,14 @@ class Combiner:
                 )
             lower, upper = ends.reshape(2, n_levels)
             return (lower[0] + upper[0]) / 2, (upper - lower) / 2
-        if not n_levels:
-            return math.nan, np.empty(0)
-        return stepper.forecast().item(), stepper.out.radius[0].copy()
+        return stepper.forecast(interval=True).item(), stepper.out.radius[0].copy()
 
     def _read(self, row: Any, outcome: float) -> tuple[Stepper, list[str]]:
         """A stepper that holds the row, and the experts' names. Both are new if the row adds experts."""
         stepper, names = self._stepper, self.experts
-        if not isinstance(row, _IN_ORDER) and (named := self._by_name(row)) is not None:
+        if type(row) is dict and list(row) == names and not self.settings.quantiles:  # the usual row by name
+            row = list(row.values())
+        elif not isinstance(row, _IN_ORDER) and (named := self._by_name(row)) is not None:
             names, row = self._lined_up(named)
             if len(names) > stepper.engine.n_experts:
                 stepper = Stepper(*stepper.engine.widened(stepper.state, len(names)))

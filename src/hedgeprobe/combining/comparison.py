@@ -6,10 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgeprobe.combining.engine import Engine, Issued
+from hedgeprobe.combining.engine import Engine, Issued, in_parallel
 from hedgeprobe.combining.panel import Panel
-from hedgeprobe.combining.scoring import losses_of
+from hedgeprobe.kernels.combining.losses import LOSSES
 from hedgeprobe.kernels.combining.rule import LARGEST
+from hedgeprobe.kernels.combining.totals import (
+    COMBINATION,
+    MEAN,
+    OWN_LOSS,
+    OWN_ROWS,
+    ROWS,
+    STAND_IN_LOSS,
+    add_losses,
+)
 from hedgeprobe.kernels.jit import Floats, Ints
 
 METRICS = {"square": "RMSE", "absolute": "MAE", "percentage": "MAPE", "pinball": "pinball", "log": "log loss"}
@@ -20,7 +29,6 @@ _BLOCK = 500_000
 class Scored:
     """The rows of some groups that have both a forecast and an outcome, at one quantile."""
 
-    groups: slice
     level: int
     places: Ints
     offsets: Ints
@@ -32,19 +40,15 @@ class Scored:
     awake: NDArray[np.bool_]
 
 
-def _blocks(panel: Panel, rows_each: int, whole: bool) -> Iterator[tuple[slice, slice]]:
-    for groups, rows in panel.schedule.blocks(rows_each):
-        stride = len(panel.outcomes) + 1 if whole else 2 * rows_each
-        for start in range(rows.start, max(rows.stop, rows.start + 1), stride):
-            yield groups, slice(start, min(start + stride, rows.stop))
+def _is_scored(engine: Engine, outcomes: Floats, forecast: Floats) -> NDArray[np.bool_]:
+    usable = (np.abs(outcomes) < LARGEST) & ~np.isnan(forecast).any(axis=1)
+    return usable & (outcomes != 0) if engine.settings.loss == "percentage" else usable
 
 
-def scored_blocks(engine: Engine, panel: Panel, issued: Issued, whole: bool = True) -> Iterator[Scored]:
-    """Unless `whole`, a long group comes in several blocks."""
-    for groups, rows in _blocks(panel, _BLOCK // (engine.n_experts + 1), whole):
+def scored_blocks(engine: Engine, panel: Panel, issued: Issued) -> Iterator[Scored]:
+    for groups, rows in panel.schedule.blocks(_BLOCK // (engine.n_experts + 1)):
         outcomes, forecasts = panel.outcomes[rows], panel.forecasts[rows]
-        usable = (np.abs(outcomes) < LARGEST) & ~np.isnan(issued.forecast[rows]).any(axis=1)
-        kept = np.flatnonzero(usable & (outcomes != 0) if engine.settings.loss == "percentage" else usable)
+        kept = np.flatnonzero(_is_scored(engine, outcomes, issued.forecast[rows]))
         places = rows.start + kept
         offsets = np.searchsorted(places, panel.layout.offsets[groups.start : groups.stop + 1])
         for level in range(len(engine.quantiles)):
@@ -54,7 +58,6 @@ def scored_blocks(engine: Engine, panel: Panel, issued: Issued, whole: bool = Tr
                 mean = np.sum(values, axis=1, where=awake) / np.maximum(awake.sum(axis=1), 1)
                 np.copyto(values, mean[:, None], where=~awake)
             yield Scored(
-                groups,
                 level,
                 places,
                 offsets,
@@ -83,26 +86,30 @@ class Totals:
     """The combination's."""
 
 
-def totals_of(engine: Engine, panel: Panel, issued: Issued) -> Totals:
-    n_groups, n_levels = len(panel.layout.offsets) - 1, len(engine.quantiles)
-    rows, sums = np.zeros(n_groups, np.int64), np.zeros((n_groups, 2 + engine.n_experts))
-    experts, expert_rows = np.zeros((2, engine.n_experts))
-    by_quantile, took_part = np.zeros(n_levels), np.zeros((n_groups, engine.n_experts), np.bool_)
-    for block in scored_blocks(engine, panel, issued, whole=False):
-        forecasts = np.column_stack([block.combined, block.mean, block.experts])
-        losses = losses_of(engine.settings.loss, engine.quantiles[block.level], forecasts, block.outcomes)
-        counts = np.diff(block.offsets)
-        rows[block.groups] += counts * (block.level == 0)
-        filled = np.flatnonzero(counts)
-        sums[block.groups.start + filled] += np.add.reduceat(losses, block.offsets[filled]) / n_levels
-        took_part[block.groups.start + filled] |= np.logical_or.reduceat(block.awake, block.offsets[filled])
-        experts += np.sum(losses[:, 2:], axis=0, where=block.awake) / n_levels
-        expert_rows += block.awake.sum(axis=0) / n_levels
-        by_quantile[block.level] += losses[:, 0].sum()
-    best = np.where(took_part | (rows == 0)[:, None], sums[:, 2:], np.inf)
-    return Totals(
-        rows, sums[:, 0], sums[:, 1], best.min(axis=1), best.argmin(axis=1), experts, expert_rows, by_quantile
-    )
+def totals_of(engine: Engine, panel: Panel, issued: Issued, threads: int | None) -> Totals:
+    offsets, quantiles, loss = panel.layout.offsets, np.array(engine.quantiles), engine.settings.loss
+    sums = np.zeros((len(offsets) - 1, len(quantiles), 3))
+    best, best_index = np.zeros(len(sums)), np.zeros(len(sums), np.int64)
+
+    def add(block: tuple[slice, slice]) -> Floats:
+        groups, rows = block
+        own, forecast = np.zeros((*sums[groups].shape, engine.n_experts)), issued.forecast[rows]
+        outcomes = np.where(_is_scored(engine, panel.outcomes[rows], forecast), panel.outcomes[rows], np.nan)
+        ends = offsets[groups.start : groups.stop + 1] - rows.start
+        add_losses(
+            LOSSES.index(loss), quantiles, ends, panel.forecasts[rows], outcomes, forecast, sums[groups], own
+        )
+        own = own.mean(axis=1)
+        rivals = (own[:, OWN_ROWS] > 0) | (sums[groups, :1, ROWS] == 0)
+        losses = np.where(rivals, own[:, OWN_LOSS] + own[:, STAND_IN_LOSS], np.inf)
+        best[groups], best_index[groups] = losses.min(axis=1), losses.argmin(axis=1)
+        return own.sum(axis=0)
+
+    blocks = list(panel.schedule.blocks(_BLOCK // (engine.n_experts * len(quantiles) + 1)))
+    experts = sum(in_parallel(add, blocks, threads), np.zeros((3, engine.n_experts)))
+    rows, means = sums[:, 0, ROWS].astype(np.int64), sums.mean(axis=1)
+    by_group = means[:, COMBINATION], means[:, MEAN], best, best_index
+    return Totals(rows, *by_group, experts[OWN_LOSS], experts[OWN_ROWS], sums[:, :, COMBINATION].sum(axis=0))
 
 
 def metric_of(loss: str, totals: Floats | float, rows: Ints | Floats | float) -> Floats:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from statistics import NormalDist
 from typing import Any, Protocol
@@ -14,13 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgeprobe.combining.catalogue import RULES
-from hedgeprobe.combining.scoring import losses_of
 from hedgeprobe.combining.settings import MAX_EXPERTS, Settings
 from hedgeprobe.errors import InputError
-from hedgeprobe.kernels.combining import conformal, history
+from hedgeprobe.kernels.combining import checks, conformal, history
 from hedgeprobe.kernels.combining.drivers import driver_of, learner_size, work_size
 from hedgeprobe.kernels.combining.losses import LOSSES
-from hedgeprobe.kernels.combining.rule import LARGEST, Fields, nested, width_of
+from hedgeprobe.kernels.combining.rule import Fields, nested, width_of
 from hedgeprobe.kernels.jit import Floats, Ints
 from hedgeprobe.tables.arrays import as_count
 
@@ -48,8 +47,8 @@ class Schedule:
 
     def blocks(self, rows_each: int) -> Iterator[tuple[slice, slice]]:
         """Runs of whole series with about that many rows, as (series, rows)."""
-        firsts = np.searchsorted(self.offsets, np.arange(0, len(self.known), max(rows_each, 1)))
-        for first, end in pairwise(np.unique(np.r_[0, firsts, len(self.offsets) - 1]).tolist()):
+        firsts = self.offsets.searchsorted(np.arange(0, len(self.known), max(rows_each, 1)))
+        for first, end in pairwise(sorted({0, *firsts.tolist(), len(self.offsets) - 1})):
             yield slice(first, end), slice(int(self.offsets[first]), int(self.offsets[end]))
 
 
@@ -181,24 +180,28 @@ class Engine:
 
     def check(self, forecasts: Floats, outcomes: Floats) -> None:
         """Refuse values that the loss or the rule cannot take."""
-        if self.settings.loss == "log":
-            for name, values in ("forecast", forecasts), ("outcome", outcomes):
-                wrong = np.isfinite(values) & ((values < 0) | (values > 1))
-                if wrong.any():
-                    raise InputError(
-                        f"The log loss needs values from 0 to 1, and one {name} is {values[wrong][0]:g}."
-                    )
-        for index, quantile in enumerate(self.quantiles if self.entry.unit_losses else ()):
-            values = forecasts[:, min(index, forecasts.shape[1] - 1)]
-            losses = losses_of(self.settings.loss, quantile, values, outcomes)
-            wrong = (losses > 1) & (np.abs(values) < LARGEST) & (np.abs(outcomes) < LARGEST)[:, None]
-            if self.settings.loss == "percentage":
-                wrong[outcomes == 0] = False
-            if wrong.any():
+        if self.checks_values:
+            self.checker(*(np.require(values, np.float64, ["C", "W"]) for values in (forecasts, outcomes)))()
+
+    def checker(self, forecasts: Floats, outcomes: Floats, bind: Any = partial) -> Callable[[], None]:
+        """A call that does `check`, with whatever these contiguous arrays then hold."""
+        unit_levels = np.array(self.quantiles if self.entry.unit_losses else ())
+        search = bind(
+            checks.first_refused, LOSSES.index(self.settings.loss), unit_levels, forecasts, outcomes
+        )
+
+        def check() -> None:
+            fault, value = search()
+            if fault == checks.LOSS:
                 raise InputError(
-                    f"Rule {self.settings.rule!r} needs losses from 0 to 1, and one is {losses[wrong][0]:g}. "
+                    f"Rule {self.settings.rule!r} needs losses from 0 to 1, and one is {value:g}. "
                     "Rule 'adahedge' takes losses on any scale."
                 )
+            if fault:
+                name = "forecast" if fault == checks.FORECAST else "outcome"
+                raise InputError(f"The log loss needs values from 0 to 1, and one {name} is {value:g}.")
+
+        return check
 
     def run(
         self,
@@ -246,14 +249,22 @@ class Engine:
         forecasts: Floats,
         outcomes: Floats,
         out: Issued,
+        intervals: bool = True,
+        bind: Any = partial,
     ) -> Callable[[], None]:
         """A call that does `run` on this thread, with whatever these checked, contiguous arrays then hold."""
         rows = (schedule.offsets, schedule.known, forecasts, outcomes, out.forecast)
-        combine = partial(self._driver, states, scratch, self._goals, *rows, out.weights, out.flags)
+        combine = bind(self._driver, states, scratch, self._goals, *rows, out.weights, out.flags)
 
-        def with_intervals() -> None:
-            combine()
-            conformal.run_intervals(states, self._intervals_at, self._levels, *rows, out.radius, out.flags)
+        if self.settings.level and intervals:
+            own = states, self._intervals_at, self._levels
+            add_intervals = bind(conformal.run_intervals, *own, *rows, out.radius, out.flags)
+
+            def with_intervals() -> None:
+                combine()
+                add_intervals()
+
+            return with_intervals
 
         def without_crossing() -> None:
             combine()
@@ -262,13 +273,7 @@ class Engine:
                 out.weights[:] = np.take_along_axis(out.weights, order, axis=1)
             out.forecast.sort(axis=1)
 
-        return (
-            with_intervals
-            if self.settings.level
-            else without_crossing
-            if len(self.quantiles) > 1
-            else combine
-        )
+        return without_crossing if len(self.quantiles) > 1 else combine
 
     def offsets_of(self, forecasts: Blocks, issued: Issued) -> Floats:
         """Each issued forecast less its weights times the experts' forecasts."""
@@ -280,6 +285,12 @@ class Engine:
             weights = issued.weights[rows]
             offsets[rows] -= (weights * np.where(weights != 0, forecasts[rows], 0.0)).sum(axis=2)
         return offsets
+
+
+@lru_cache(16)
+def engine_for(settings: Settings, n_experts: int) -> Engine:
+    """Shared between calls, since making one takes longer than combining a hundred rows."""
+    return Engine(settings, n_experts)
 
 
 def _aligned_zeros(size: int) -> Floats:

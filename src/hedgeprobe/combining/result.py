@@ -142,7 +142,7 @@ class Combination:
 
     @cached_property
     def _totals(self) -> Totals:
-        return totals_of(self._engine, self.panel, self._issued)
+        return totals_of(self._engine, self.panel, self._issued, self._threads)
 
     def _score(self, total: float) -> float:
         return float(metric_of(self.settings.loss, total, self._totals.rows.sum()))

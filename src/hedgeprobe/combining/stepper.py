@@ -1,22 +1,23 @@
 """An engine and one state, with everything for a single row made ready, so that a step costs one call."""
 
 import math
+from collections.abc import Callable
+from functools import cached_property, partial
+from struct import Struct
 from typing import Any
 
 import numpy as np
 
 from hedgeprobe.combining.engine import Engine, Issued, Schedule
 from hedgeprobe.errors import InputError
-from hedgeprobe.kernels.jit import Floats
+from hedgeprobe.kernels.jit import Floats, bound
 from hedgeprobe.tables.arrays import as_floats, as_row
 
+# One row: forecast and then learned, or only learned.
 _FORECAST = Schedule(np.array([0, 1]), np.array([0]))
 _LEARN = Schedule(np.array([0, 1]), np.array([-1]))
-
-
-def _is_plain_list(row: Any) -> bool:
-    """A list of floats needs none of the checks that take most of a step's time."""
-    return type(row) is list and set(map(type, row)) == {float}
+_UNKNOWN = np.array([math.nan])
+_FLOATS = {float, np.float64}
 
 
 class Stepper:
@@ -28,19 +29,30 @@ class Stepper:
         # Looking through bytes is twenty times faster than `any` on an array.
         self._flags, blank = bytearray(engine.n_experts + 1), engine.blank(1)
         flags = np.frombuffer(self._flags, np.bool_).reshape(1, -1)
-        self.out, scratch = Issued(blank.forecast, blank.radius, flags, blank.weights), engine.scratch()
-        self._forecast = engine.prepared(
-            state, scratch, _FORECAST, self.forecasts, np.array([math.nan]), self.out
-        )
-        self._learn = engine.prepared(state, scratch, _LEARN, self.forecasts, self._outcome, self.out)
+        self.out = Issued(blank.forecast, blank.radius, flags, blank.weights)
+        self._scratch = engine.scratch()
+        self._plain_length = engine.n_experts if engine.n_experts and len(engine.quantiles) == 1 else None
+        self._pack = partial(Struct(f"{engine.n_experts}d").pack_into, self.forecasts.data, 0)
+
+    def _prepared(self, schedule: Schedule, outcome: Floats, intervals: bool = True) -> Callable[[], None]:
+        arrays = self.state, self._scratch, schedule, self.forecasts, outcome, self.out
+        return self.engine.prepared(*arrays, intervals=intervals, bind=bound)
+
+    _forecast = cached_property(lambda self: self._prepared(_FORECAST, _UNKNOWN, intervals=False))
+    _with_interval = cached_property(lambda self: self._prepared(_FORECAST, _UNKNOWN))
+    _learn = cached_property(lambda self: self._prepared(_LEARN, self._outcome))
+    _issue_and_learn = cached_property(lambda self: self._prepared(_FORECAST, self._outcome))
+    _check = cached_property(lambda self: self.engine.checker(self.forecasts, self._outcome, bound))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Stepper, (self.engine, self.state)
 
     def load(self, row: Any, outcome: float) -> None:
         """Check a row, of one value for each expert or one for each of its quantiles, and copy it in."""
-        values = as_floats(np.array(row) if _is_plain_list(row) else row, "row")
-        if values.shape == self._shape:
+        # Plain floats need none of the conversions that would take most of a step's time.
+        if type(row) is list and len(row) == self._plain_length and _FLOATS.issuperset(map(type, row)):
+            self._pack(*row)
+        elif (values := as_floats(row, "row")).shape == self._shape:
             self._levels[...] = values
         elif values.shape == (*self._shape, len(self.engine.settings.quantiles)):
             self.forecasts[0] = values.T
@@ -49,26 +61,31 @@ class Stepper:
         else:
             raise InputError("This combiner has no experts yet. Give it n_experts, or rows by name.")
         if self.engine.checks_values:
-            self.engine.check(self.forecasts, np.array([outcome]))
+            self._outcome[0] = outcome
+            self._check()
 
-    def forecast(self) -> Floats:
+    def forecast(self, interval: bool = False) -> Floats:
         """Issue the loaded row, into `out`."""
         if 1 in self._flags:
             self.out.flags[:] = False
-        self._forecast()
+        (self._with_interval if interval else self._forecast)()
         return self.out.forecast
 
-    def learn(self, outcome: float) -> bool:
-        """Learn the loaded row, for which `out` holds any interval. Says whether a value was flagged."""
+    def learn(self, outcome: float, issue: bool = False) -> bool:
+        """Learn the loaded row, and say whether a value was flagged.
+
+        Intervals learn from the one in `out`, or with `issue` from the one that the row would get now.
+        """
         if 1 in self._flags:
             self.out.flags[:] = False
         self._outcome[0] = outcome
-        self._learn()
+        (self._issue_and_learn if issue else self._learn)()
         return 1 in self._flags
 
     def weights(self) -> Floats:
         """(1 or quantiles, experts), for a row in which all experts agree."""
         engine, out = self.engine, self.engine.blank(1, weights=True)
-        agreed, unknown = np.zeros_like(self.forecasts), np.array([math.nan])
-        engine.prepared(self.state, engine.scratch(), _FORECAST, agreed, unknown, out)()
+        engine.prepared(
+            self.state, engine.scratch(), _FORECAST, np.zeros_like(self.forecasts), _UNKNOWN, out
+        )()
         return out.weights[0]

@@ -106,6 +106,8 @@ def series_layout(frame: Frame, series: tuple[str, ...]) -> Layout:
             raise CellError(column.name, missing.arg_true()[0], "the series id is missing.")
         changes |= _differs_from_previous(column)
     # Most tables keep a series' rows together, and then only the first of each run needs looking up.
+    if not changes.any():
+        return Layout(np.array([0, n_rows]))
     starts = np.r_[0, np.flatnonzero(changes) + 1]
     runs = len(starts) < n_rows // 4
     codes = _codes([column[starts] for column in columns] if runs else columns)
@@ -142,7 +144,13 @@ def _column_codes(column: "nw.Series[Any]") -> Ints:
     labels = column.to_polars()
     if labels.dtype in (pl.String, pl.Categorical, pl.Enum):
         labels = labels.cast(pl.String)
-        codes = labels.cast(pl.Enum(labels.unique(maintain_order=True))).to_physical()
+        # In time order, the first rows have most of the ids, and that saves a pass over the rest.
+        early = labels.head(len(labels) // 16).unique(maintain_order=True)
+        codes = labels.cast(pl.Enum(early), strict=False).to_physical().cast(pl.Int64)
+        if codes.has_nulls():
+            late = labels.filter(codes.is_null())
+            own = late.cast(pl.Enum(late.unique(maintain_order=True))).to_physical().cast(pl.Int64)
+            codes = codes.scatter(codes.is_null().arg_true(), own + len(early))
     else:
         distinct = labels.unique(maintain_order=True)
         codes = labels.replace_strict(distinct, np.arange(len(distinct)))

@@ -71,6 +71,13 @@ def driver(function: Any = None, /, *, allocates: bool = False) -> Any:
     return compiled
 
 
+def bound(compiled: Any, *arguments: object) -> Callable[[], Any]:
+    """Like `partial`, for a driver that is called often: its arguments' types are looked up only once."""
+    if not isinstance(compiled, FunctionType):  # which it is with the compiler off
+        compiled = compiled.compile(tuple(map(numba.typeof, arguments)))
+    return partial(compiled, *arguments)
+
+
 class _QuickCache(FunctionCache):
     """Loads machine code without first starting the compiler, which imports SciPy and takes 0.3 s.
 
