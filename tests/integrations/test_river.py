@@ -70,3 +70,9 @@ def test_a_missing_outcome_teaches_nothing(samples, y):
 def test_a_model_listed_twice_is_refused():
     with pytest.raises(hp.InputError, match="twice"):
         CombinedRegressor([linear_model.LinearRegression()] * 2)
+
+
+def test_memory_usage_counts_the_models_and_the_combiner_alone():
+    model = CombinedRegressor(members())
+    predictions(model, datasets.TrumpApproval().take(20))
+    assert 0 < model._raw_memory_usage - sum(member._raw_memory_usage for member in model) < 10_000

@@ -1,6 +1,7 @@
 """A river regressor that combines river regressors."""
 
 import math
+import pickle
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
@@ -39,19 +40,24 @@ class CombinedRegressor(base.Ensemble, base.Regressor):
         return self.combiner.weights.tolist()
 
     def predict_one(self, x: dict[Any, Any]) -> float:
-        return self.combiner.predict([model.predict_one(x) for model in self])
+        return self.combiner.predict([model.predict_one(x) for model in self.models])
 
     def learn_one(self, x: dict[Any, Any], y: Any) -> None:
         """An outcome that is None, NaN or infinite teaches nothing, to the models either."""
         if y is None or not math.isfinite(y):
             return
-        self.combiner.update([model.predict_one(x) for model in self], y)
-        for model in self:
+        self.combiner.update([model.predict_one(x) for model in self.models], y)
+        for model in self.models:
             model.learn_one(x, y)
+
+    @property
+    def _raw_memory_usage(self) -> int:
+        """river would follow the combiner's references on into the compiler, and count that too."""
+        return sum(model._raw_memory_usage for model in self) + len(pickle.dumps(self.combiner))
 
     def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
         """river would copy a list of models with all that they have learned."""
-        fresh = {} if include_attributes else {"models": [model.clone() for model in self]}
+        fresh = {} if include_attributes else {"models": [model.clone() for model in self.models]}
         return super().clone(fresh | (new_params or {}), include_attributes)
 
     @classmethod
