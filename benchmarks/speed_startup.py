@@ -1,8 +1,5 @@
 """Whole processes: importing, help, and small commands before and after they are compiled."""
 
-import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -12,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy.signal import lfilter
 
-from benchmarks.timing import Comparison, best_time, timed
+from benchmarks.timing import Comparison, best_time, run_python, timed
 
 DEMAND = Path(__file__).parents[1] / "examples" / "demand.csv"
 # Each command, a text that it must print, and its budgets in seconds: once compiled, and the first time.
@@ -31,16 +28,7 @@ COMMANDS = {
 
 
 def python(*arguments: object, folder: str = ".", expected: str = "") -> None:
-    environment = os.environ | {"NUMBA_CACHE_DIR": folder}
-    output = subprocess.run(
-        [sys.executable, *map(str, arguments)],
-        cwd=folder,
-        env=environment,
-        check=True,
-        capture_output=True,
-        text=True,
-    )
-    assert expected in output.stdout
+    assert expected in run_python(*arguments, folder=folder, NUMBA_CACHE_DIR=folder)
 
 
 def against_budget(work: str, seconds: float, budget: float | None) -> Comparison:
