@@ -15,17 +15,13 @@ from scipy import sparse
 from scipy.io import savemat
 
 from hedgeprobe.errors import InputError
-from hedgeprobe.tables.formats import isolation
+from hedgeprobe.tables.formats import child, isolation
 
 
 @pytest.fixture
 def in_process(monkeypatch):
     """Sound files need no child process, which would cost each test a third of a second."""
-
-    def read_here(kind, path, named, options):
-        return isolation.unpack(kind, path, named, options.sheet, options.decimal)
-
-    monkeypatch.setattr(isolation, "read_apart", read_here)
+    monkeypatch.setattr(isolation, "run_child", child.unpack)
 
 
 def workbook(**sheets):

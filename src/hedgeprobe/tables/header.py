@@ -1,7 +1,6 @@
 """Finds the header among a file's first rows, and the columns that the user named."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from itertools import islice
 
 from hedgeprobe.errors import InputError, unknown
 from hedgeprobe.tables.cells import is_comment, is_missing, is_number, is_value
+from hedgeprobe.tables.names import name_key
 
 HEAD_ROWS = 200
 _MOST_UNIT_ROWS = 3
@@ -36,23 +36,28 @@ class Layout:
     units: Row = field(default_factory=list)
 
 
-def find_layout(rows: list[Row], named: Sequence[str]) -> Layout:
-    """The header is the row with most of the `named` columns, or else the wordiest row above the data."""
+def count_named(rows: list[Row], named: Sequence[str]) -> list[int]:
+    """How many of the `named` columns each row holds."""
     wanted = {name_key(name) for name in named if not name.strip().isdecimal()}
+    return [len(wanted.intersection(map(name_key, _uncommented(row)))) if wanted else 0 for row in rows]
+
+
+def find_layout(rows: list[Row], found: list[int]) -> Layout:
+    """The header is the row with most named columns `found`, or else the wordiest row above the data."""
     names = [_uncommented(row) for row in rows]
-    found = [len(wanted.intersection(map(name_key, row))) if wanted else 0 for row in names]
-    start, width, most = _first_data_row(rows), usual_width(rows), max(found, default=0)
+    width, most = usual_width(rows), max(found, default=0)
     if most:
         candidates = [i for i in range(len(rows)) if found[i] == most]
     elif rows and len(rows[0]) > 1 and rows[0] == ["", *map(str, range(len(rows[0]) - 1))]:
         candidates = [0]  # how pandas heads an array
     else:
+        start = _first_data_row(rows)
         first = rows[start] if start < len(rows) else []
         fields = extent(first) - (first[:1] == ["1"])  # R gives no name to its row numbers
         fitting = [i for i in range(start) if len(names[i]) >= fields and extent(names[i]) <= width]
         candidates = [i for i in fitting if 2 * _words(names[i]) >= max(1, _filled(first))]
-    if not candidates:
-        return Layout([], start)
+        if not candidates:
+            return Layout([], start)
 
     def rank(index: int) -> tuple[bool, int, int]:
         comment = is_comment(rows[index][0])
@@ -145,11 +150,6 @@ def _is_units(row: Row, below: list[Row]) -> bool:
     if has_id and any(map(is_missing, over_values)):
         return False
     return any(cell == "-" or not is_missing(cell) for cell in over_values)
-
-
-def name_key(name: str) -> str:
-    """What is left of a name when case, spacing and the way that accents are stored do not count."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).lstrip("#% '")
 
 
 def find_columns(header: Row, wanted: Wanted) -> dict[str, int]:

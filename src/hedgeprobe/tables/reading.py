@@ -15,7 +15,6 @@ from hedgeprobe.tables.header import Wanted, extent, find_columns, repeated
 from hedgeprobe.tables.numbers import NumberColumn, as_numbers, usual_mark
 from hedgeprobe.tables.options import ReadOptions
 from hedgeprobe.tables.tidying import clean_labels, drop_blank_rows, drop_footer
-from hedgeprobe.tables.times import time_values
 from hedgeprobe.tables.totals import labelled_totals, sums_the_rest
 
 log = logging.getLogger(__name__)
@@ -128,6 +127,8 @@ class _Table:
             cells.replace(clean)
 
     def _check_times(self, key: str) -> None:
+        from hedgeprobe.tables.times import time_values  # only times need Narwhals
+
         try:
             values, kind = time_values(self.cells.distinct(key), self.options.day_first)
         except CellError:  # either the row is wanted, or the fault was in a row since dropped

@@ -19,6 +19,7 @@ from hedgeprobe.tables.header import (
     Layout,
     Row,
     Wanted,
+    count_named,
     extent,
     find_columns,
     find_layout,
@@ -78,13 +79,16 @@ def read_delimited(file: BinaryIO, label: str, wanted: Wanted, options: ReadOpti
 
 def _decimal_mark(head: _Head, typed: set[int], stated: str | None) -> str | None:
     """The decimal mark, if the first rows settle it and do not use the other mark at all."""
-    cells = (cell for row in head.data for index, cell in enumerate(row) if index not in typed)
-    numbers = [cell.strip() for cell in cells if is_number(cell)]
+    cells = [cell for row in head.data for index, cell in enumerate(row) if index not in typed]
+
+    def numbers_with(mark: str) -> Iterator[str]:
+        return (cell.strip().replace(mark, ".") for cell in cells if mark in cell and is_number(cell))
+
     for mark, other in (".,", ",."):
-        if stated != other and not any(other in cell for cell in numbers):
+        if stated != other and not any(numbers_with(other)):
             # Programs that put commas or spaces between fields do not put points between thousands.
             given = stated == mark or (mark == "." and head.separator in ", ")
-            if given or any(re.fullmatch(SETTLES_POINT, cell.replace(mark, ".")) for cell in numbers):
+            if given or any(re.fullmatch(SETTLES_POINT, number) for number in numbers_with(mark)):
                 return mark
     return None
 
@@ -95,6 +99,11 @@ def _blocks(file: BinaryIO) -> Iterator[bytes]:
         yield block + file.read(1) if block.endswith(b"\r") else block
 
 
+def _count(mark: str, block: bytes) -> int:
+    """Several times quicker than `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(mark))) if ord(mark) in block else 0
+
+
 def _survey(file: BinaryIO) -> tuple[bool, int, int]:
     """Whether the file needs no decoding (ASCII, no NUL or lone CR), and its counts of lines and quotes."""
     plain, lines, quotes, block = True, 0, 0, b"\n"
@@ -102,7 +111,7 @@ def _survey(file: BinaryIO) -> tuple[bool, int, int]:
         codes = np.frombuffer(block, np.int8)
         feeds = codes == ord("\n")
         lines += int(np.count_nonzero(feeds))
-        quotes += int(np.count_nonzero(codes == ord('"'))) if b'"' in block else 0
+        quotes += _count('"', block)
         plain = plain and bool(codes.min() > 0)
         if plain and b"\r" in block:
             plain = not ((codes[:-1] == ord("\r")) > feeds[1:]).any()
@@ -145,53 +154,56 @@ def _rows(
 
 
 def _find_head(lines: list[str], named: Sequence[str], decimal: str | None) -> _Head:
-    """Splits the first lines at each separator, and keeps the split that looks most like a table."""
+    """Of the separators that show most of the named columns, keeps the one that best makes a table."""
     text = "".join(lines)
     stated = re.match(r'"?sep=([\t;,|])"?\s*\n', text)  # Excel's way to say it
     if stated:
-        return _split_head(["", *lines[1:]], stated[1], named)
-    heads, failure = [], None
+        return _Split(["", *lines[1:]], stated[1], named).head()
+    splits, failure = [], None
     for separator in [mark for mark in _SEPARATORS if mark in text or mark.isspace()]:
         try:
-            heads.append(_split_head(lines, separator, named))
+            splits.append(_Split(lines, separator, named))
         except InputError as error:  # a wide line is one overlong field to the wrong separator
             failure = error
+    most = max((split.most for split in splits), default=0)
+    heads = [split.head() for split in splits if split.most == most]
 
-    def rank(head: _Head) -> tuple[int, bool, bool, int, int, bool]:
+    def rank(head: _Head) -> tuple[bool, bool, int, int, bool]:
         names, rows, width = head.layout.names, head.data[:20], usual_width(head.data[:20])
         valued = [row for row in rows if any(map(is_value, row))]
         fits = bool(valued) and extent(names) <= width and 0 < extent(valued[0]) <= len(names)
         unread = sum(len(cell) for row in rows for cell in row if not is_value(cell) and not is_missing(cell))
         uneven = sum(len(row) != width for row in valued)
         several = width > 1 and head.separator != decimal
-        return (
-            head.layout.found,
-            fits and width > 1,
-            fits,
-            -unread if valued else -len(text),
-            -uneven,
-            several,
-        )
+        return fits and width > 1, fits, -unread if valued else -len(text), -uneven, several
 
-    best = max(heads, key=rank, default=None)
+    best = heads[0] if len(heads) == 1 else max(heads, key=rank, default=None)
     if best is None or (failure and len(best.header) < 2):
         raise failure or InputError("it has no rows of data.")
     return best
 
 
-def _split_head(lines: list[str], separator: str, named: Sequence[str]) -> _Head:
-    numbered = list(_rows(lines, separator))
-    rows = [row for _, row in numbered]
-    check_shape(0, max(map(len, rows), default=0))
-    layout = find_layout(rows, named)
-    header, data = layout.names, rows[layout.start :]
-    width = usual_width(data)
-    above = numbered[layout.start][0] - 1 if data else len(lines)
-    if 0 < len(header) == width - 1 == extent(data[0]) - 1 and lines[above].startswith(f'"1"{separator}'):
-        header = ["", *header]  # R gives no name to its row numbers
-    if not header or not any(extent(row) > len(header) for row in data if len(row) == width):
-        header = header + [""] * (width - len(header))
-    return _Head(separator, layout, header, data, above)
+class _Split:
+    """The first lines, cut at one separator. `most` counts the named columns in the best row."""
+
+    def __init__(self, lines: list[str], separator: str, named: Sequence[str]) -> None:
+        self._lines, self._separator = lines, separator
+        self._numbered = list(_rows(lines, separator))
+        self._rows = [row for _, row in self._numbered]
+        check_shape(0, max(map(len, self._rows), default=0))
+        self._found = count_named(self._rows, named)
+        self.most = max(self._found, default=0)
+
+    def head(self) -> _Head:
+        lines, separator, layout = self._lines, self._separator, find_layout(self._rows, self._found)
+        header, data = layout.names, self._rows[layout.start :]
+        width = usual_width(data)
+        above = self._numbered[layout.start][0] - 1 if data else len(lines)
+        if 0 < len(header) == width - 1 == extent(data[0]) - 1 and lines[above].startswith(f'"1"{separator}'):
+            header = ["", *header]  # R gives no name to its row numbers
+        if not header or not any(extent(row) > len(header) for row in data if len(row) == width):
+            header = header + [""] * (width - len(header))
+        return _Head(separator, layout, header, data, above)
 
 
 def _single_spaced(file: BinaryIO) -> BinaryIO:
@@ -244,10 +256,10 @@ def _split_evenly(
 
 def _count_outside_text(mark: str, file: BinaryIO, head: _Head, frame: pl.DataFrame) -> int:
     """How often the rows hold this character, other than within the cells that were kept as text."""
-    count = sum(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(mark)) for block in _blocks(file))
-    above = sum(line.count(mark) for line in islice(_lines(file), head.lines_above))
-    texts = (column for column in frame if column.dtype == pl.String)
-    return int(count) - above - sum(int(text.str.count_matches(mark, literal=True).sum()) for text in texts)
+    count = sum(_count(mark, block) for block in _blocks(file))
+    count -= sum(line.count(mark) for line in islice(_lines(file), head.lines_above))
+    texts = (column for column in frame if count and column.dtype == pl.String)
+    return count - sum(int(text.str.count_matches(mark, literal=True).sum()) for text in texts)
 
 
 def _split_unevenly(file: BinaryIO, head: _Head) -> tuple[pl.DataFrame, pl.Series]:

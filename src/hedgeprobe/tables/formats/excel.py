@@ -8,8 +8,9 @@ import polars as pl
 
 from hedgeprobe.errors import InputError, unknown
 from hedgeprobe.tables.cells import Cells, by_position
-from hedgeprobe.tables.header import HEAD_ROWS, Layout, find_layout, name_key
+from hedgeprobe.tables.header import HEAD_ROWS, Layout, count_named, find_layout
 from hedgeprobe.tables.limits import check_shape, check_unpacked
+from hedgeprobe.tables.names import name_key
 
 
 def read_sheet(path: Path, named: Sequence[str], sheet: str | None, decimal: str) -> pl.DataFrame:
@@ -25,6 +26,7 @@ def read_sheet(path: Path, named: Sequence[str], sheet: str | None, decimal: str
     names = [name for name in book.sheet_names if sheet is None or name_key(name) == name_key(sheet)]
     if not names:
         raise unknown("sheet", sheet, book.sheet_names)
+    grids: dict[str, pl.DataFrame] = {}
     if len(names) > 1:
         heads = {name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names}
         grids = {name: head.to_polars() for name, head in heads.items() if head.visible == "visible"}
@@ -43,7 +45,8 @@ def read_sheet(path: Path, named: Sequence[str], sheet: str | None, decimal: str
 
     # As text the library rounds numbers to nine decimals, and as floats it also parses text such as 007.
     # As booleans it gives null for all but true numbers and booleans, which tells the two apart.
-    columns = zip(load("string"), load("float"), load("boolean"), strict=True)
+    texts = grids[names[0]] if names[0] in grids else load("string")
+    columns = zip(texts, load("float"), load("boolean"), strict=True)
     return by_position([_as_text(text, numbers, flags, decimal) for text, numbers, flags in columns])
 
 
@@ -62,7 +65,8 @@ def _as_text(text: pl.Series, numbers: pl.Series, flags: pl.Series, decimal: str
 
 
 def _layout(grid: pl.DataFrame, named: Sequence[str]) -> Layout:
-    return find_layout([[cell or "" for cell in row] for row in grid.head(HEAD_ROWS).rows()], named)
+    rows = [[cell or "" for cell in row] for row in grid.head(HEAD_ROWS).rows()]
+    return find_layout(rows, count_named(rows, named))
 
 
 def sheet_cells(grid: pl.DataFrame, named: Sequence[str]) -> Cells:

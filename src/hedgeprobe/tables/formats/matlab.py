@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
+from numpy.typing import NDArray
 from scipy.io import loadmat, whosmat
 from scipy.sparse import issparse
 
 from hedgeprobe.errors import InputError, unknown
-from hedgeprobe.tables.header import name_key
 from hedgeprobe.tables.limits import check_shape, check_unpacked
+from hedgeprobe.tables.names import name_key
 
 
-def read_variables(path: Path, named: Sequence[str], variable: str | None) -> pl.DataFrame:
+def read_variables(path: Path, named: Sequence[str], variable: str | None) -> dict[str, NDArray[np.float64]]:
     """A vector u is the column u, a matrix u the columns u_1, u_2, ..., and a struct's field s.u.
 
     Time runs along the longer side. Variables of another length than the `named` ones are left out.
@@ -49,9 +49,7 @@ def read_variables(path: Path, named: Sequence[str], variable: str | None) -> pl
     length = _length({name: len(column) for name, column in columns.items()}, named)
     kept = {name: column for name, column in columns.items() if len(column) == length}
     check_shape(length, len(kept))
-    return pl.DataFrame(
-        [pl.Series(name, np.ascontiguousarray(column, np.float64)) for name, column in kept.items()]
-    )
+    return {name: np.ascontiguousarray(column, np.float64) for name, column in kept.items()}
 
 
 def _arrays(variables: Mapping[str, Any], size: int, prefix: str = "") -> Iterator[tuple[str, Any]]:
