@@ -137,3 +137,11 @@ def test_values_that_the_loss_cannot_take_are_refused(options, row, y, message):
     with pytest.raises(hp.InputError, match=message):
         combiner.update(row, y)
     assert combiner.rounds == 0
+
+
+def test_a_flag_shows_an_experts_largest_quantile_or_the_outcome():
+    combiner = hp.Combiner(quantiles=[0.1, 0.5, 0.9])
+    combiner.update({}, np.inf)
+    assert combiner.flags == [(0, None, np.inf)]
+    combiner.update({"a": 1.0, "b": [np.nan, -np.inf, 2.0]}, 1.0)
+    assert combiner.flags == [(1, "b", -np.inf)]

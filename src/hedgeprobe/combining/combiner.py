@@ -147,8 +147,8 @@ class Combiner:
     def _learn(self, outcome: float, issue: bool = False) -> None:
         stepper, self.flags = self._stepper, []
         if stepper.learn(outcome, issue):
-            row = self.rounds - 1 - self.settings.delay
-            self.flags = flags_in(row, stepper.out.flags[0], self.experts, stepper.forecasts[0], outcome)
+            row, outcomes = np.array([self.rounds - 1 - self.settings.delay]), np.array([outcome])
+            self.flags = flags_in(row, stepper.out.flags, self.experts, stepper.forecasts, outcomes)
 
     def _issued(self, stepper: Stepper, interval: Any) -> tuple[float, Floats]:
         """The centre and radius of the caller's interval, or else of the one that would be issued now."""

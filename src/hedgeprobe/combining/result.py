@@ -13,10 +13,12 @@ from hedgeprobe.combining.hindsight import best_convex_total, regret_bound
 from hedgeprobe.combining.panel import Panel
 from hedgeprobe.combining.scoring import losses_of
 from hedgeprobe.kernels.combining.rule import LARGEST
-from hedgeprobe.kernels.jit import Floats
+from hedgeprobe.kernels.jit import Floats, Ints
 
 if TYPE_CHECKING:
     from hedgeprobe.combining.columns import Frame, Roles
+
+_FLAG_BLOCK = 500_000  # values
 
 
 class Flag(NamedTuple):
@@ -27,11 +29,14 @@ class Flag(NamedTuple):
     value: float
 
 
-def flags_in(row: int, marks: Any, experts: list[str], forecasts: Floats, outcome: float) -> list[Flag]:
-    """One row's flags. Of an expert's several quantiles, the largest is shown."""
-    marked = [(experts[k], forecasts[:, k]) for k in np.flatnonzero(marks[:-1])]
-    flags = [Flag(row, name, float(values[np.nanargmax(np.abs(values))])) for name, values in marked]
-    return flags + [Flag(row, None, float(outcome))] * bool(marks[-1])
+def flags_in(rows: Ints, marks: Any, experts: list[str], forecasts: Floats, outcomes: Floats) -> list[Flag]:
+    """`rows` are the rows' numbers. Of an expert's several quantiles, the largest is shown."""
+    at, columns = np.nonzero(marks)
+    values, names = outcomes[at], np.array([*experts, None], object)
+    of_expert = columns < len(experts)
+    own = forecasts[at[of_expert], :, columns[of_expert]]
+    values[of_expert] = own[np.arange(len(own)), np.fmax(np.abs(own), -1).argmax(axis=1)]
+    return list(map(Flag, rows[at].tolist(), names[columns], values.tolist()))
 
 
 @dataclass(frozen=True)
@@ -133,11 +138,11 @@ class Combination:
     @cached_property
     def flags(self) -> list[Flag]:
         """The absurd and infinite values that were set aside or damped."""
-        panel, flags, found = self.panel, self._issued.flags, []
-        places = np.unique(np.flatnonzero(flags) // flags.shape[1])
-        for place, row in zip(places.tolist(), panel.layout.input_rows(places).tolist(), strict=True):
-            forecasts = panel.forecasts[place : place + 1][0]
-            found += flags_in(row, flags[place], self.experts, forecasts, panel.outcomes[place])
+        panel, found = self.panel, []
+        for _, places in panel.schedule.blocks(_FLAG_BLOCK // (len(self.experts) + 1)):
+            if (marks := self._issued.flags[places]).any():
+                rows = panel.layout.input_rows(np.arange(places.start, places.stop))
+                found += flags_in(rows, marks, self.experts, panel.forecasts[places], panel.outcomes[places])
         return sorted(found, key=lambda flag: flag.row)
 
     @cached_property
