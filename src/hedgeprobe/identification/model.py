@@ -155,22 +155,22 @@ class Model:
 
     def update(self, u: Any, y: Any) -> None:
         """Learn from the row, or rows, that follow those learned so far. NaN marks a missing sample."""
+        state = self._state
+        link = state.request.link if isinstance(state, Opening) else state[1].ensemble.members[0].link
+        if link is IDENTITY and isinstance(state, tuple) and (row := state[0].signals.plain_row(u, y)):
+            state[1].add(row)
+            return
         rows = self._signals.rows(u, y)
-        link = (
-            self._state.request.link
-            if isinstance(self._state, Opening)
-            else self._state[1].ensemble.members[0].link
-        )
         if link is not IDENTITY:
             link.targets(rows[:, : len(self.outputs)])
-        for row in rows:
-            if not isinstance(self._state, Opening):
-                outcome, tracker = self._state
-                tracker.add((row - outcome.signals.centre) / outcome.signals.scale)
-                continue
-            self._state.add(row)
+        while isinstance(self._state, Opening) and len(rows):
+            self._state.add(rows[0])
+            rows = rows[1:]
             if self._state.is_over:
                 self._state = self._fit or self._state
+        if not isinstance(self._state, Opening):
+            outcome, tracker = self._state
+            tracker.extend((rows - outcome.signals.centre) / outcome.signals.scale)
 
     @property
     def inputs(self) -> list[str]:

@@ -27,7 +27,7 @@ def test_sums_of_squares_give_the_posterior(rig):
     assert_allclose(member.factor.T @ member.factor, posterior.precision, rtol=1e-9, atol=1e-9)
 
 
-@pytest.mark.parametrize("family", ["cubic", "network", "curve"])
+@pytest.mark.parametrize("family", ["cubic", "network", "curve", "held", "whitened"])
 def test_derivatives_match_finite_differences(rig, family):
     record, linear = Request().read(*rig.log(120, 0), None, None), arx(1, 1, 2, 2, 1)
     tapped = linear.matrix(record.log, record.rows(2))[:, :-1]
@@ -39,10 +39,17 @@ def test_derivatives_match_finite_differences(rig, family):
     member = replace(regression.member("", np.eye(regressors.size)), output_error=True)
     if family == "curve":
         member = replace(member, curve=np.array([np.linspace(-1, 1, 5), [-2, -1, 0.5, 1, 3]]))
-    refinement = Refinement(member, Folds(record, 5), 1000, hidden=2, moves_units=family == "network")
+    if family == "held":
+        member = replace(member, bounds=np.array([[-0.8, 0.8]]))
+    whitener = np.array([1, -0.6, 0.2]) if family == "whitened" else None
+    refinement = Refinement(
+        member, Folds(record, 5), 1000, 2, moves_units=family == "network", whitener=whitener
+    )
     trial = refinement.start()
     [window] = refinement.windows
     *derivatives, errors = refinement._derivatives(trial, window)
+    lags = refinement._derivatives(trial, window, lags_only=True)[:2]
+    assert_allclose(lags, derivatives[refinement._n_dynamic :][:2], atol=1e-12)
     every = np.arange(len(derivatives))
     places = np.r_[every[: refinement._n_dynamic], every[-2:], every[refinement._n_dynamic : -2]]
     for line, change in zip(derivatives, 1e-7 * np.eye(len(places))[places], strict=True):

@@ -18,6 +18,21 @@ def test_updates_reach_the_batch_fit(coupled):
     assert_allclose(model.F, hp.identify(coupled.u, coupled.y, na=2, nb=2).F, atol=1e-10)
 
 
+def test_every_form_of_a_row_teaches_the_same(coupled):
+    (u, y), start = (np.round(100 * each) for each in (coupled.u, coupled.y)), 100
+    whole = hp.identify(u[:start], y[:start], na=2, nb=2)
+    forms = np.asarray, np.ndarray.tolist, tuple, np.atleast_2d, lambda row: row.astype(int)
+    models = [copy.deepcopy(whole) for _ in forms]
+    whole.update(u[start:], y[start:])
+    for form, model in zip(forms, models, strict=True):
+        for u_t, y_t in zip(u[start:], y[start:], strict=True):
+            model.update(form(u_t), form(y_t))
+        for bad in ([1.0, np.inf], [1.0, 1e200], [1.0], [1.0, "x"]):
+            with pytest.raises(hp.InputError):
+                model.update(u[0], bad)
+        assert_array_equal(model.F, whole.F)
+
+
 @BOTH
 def test_it_follows_a_jump_and_a_slow_drift(rig, orders):
     model = hp.identify(*rig.log(400, 0, noise=0.02), **orders)

@@ -48,16 +48,23 @@ def linearised(ensemble: Ensemble) -> Ensemble:
             )
         )
 
+    lags, columns = linear.taps.T
+    spans = np.ptp(ensemble.span, axis=0)[columns]
+    sizes = 1e-5 * np.where(spans > 0, spans, 1.0)
+
+    def nudged(tap: int, sign: int) -> Floats:
+        moved = log.copy()
+        moved[depth - lags[tap], columns[tap]] += sign * sizes[tap]
+        return member.regressors.table(moved, row)
+
+    # The regressors with each tap nudged up, with each nudged down, and at rest.
+    tables = [np.hstack([nudged(tap, sign) for tap in range(len(lags))]) for sign in (1, -1)]
+    tables.append(member.regressors.table(log, row))
+
     def tangent(member: Member) -> Floats:
-        slopes = np.zeros((ensemble.n_outputs, linear.size))
-        for index, (lag, column) in enumerate(linear.taps):
-            nudge = np.zeros_like(log)
-            nudge[depth - lag, column] = size = 1e-5 * (np.ptp(ensemble.span[:, column]) or 1.0)
-            slopes[:, index] = (member.one_step(log + nudge, row) - member.one_step(log - nudge, row))[0] / (
-                2 * size
-            )
-        slopes[:, -1] = member.one_step(log, row)[0] - slopes @ linear.matrix(log, row)[0]
-        return slopes
+        up, down, rest = (member.link.forward(member.coefficients @ table) for table in tables)
+        slopes = (up - down) / (2 * sizes)
+        return np.column_stack([slopes, rest[:, 0] - slopes @ log[depth - lags, columns]])
 
     slopes = tangent(member)
     changes = np.array(

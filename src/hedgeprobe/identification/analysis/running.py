@@ -40,17 +40,18 @@ def with_past(outcome: Outcome, ensemble: Ensemble, log: Floats, past: Any) -> t
     if past is not None and not (isinstance(past, tuple | list) and len(past) == 2 and past[1] is not None):
         raise InputError("past must be a pair (u, y): the measured rows just before these.")
     depth, n_outputs = ensemble.depth, ensemble.n_outputs
-    before = log[:0] if past is None else outcome.signals.log(*past)[-depth - SETTLING_ROWS :]
+    before = log[:0] if past is None else outcome.signals.log(past[0], past[1], depth + SETTLING_ROWS)
     before = before if outcome.fixed else without_glitches(before, n_outputs)
-    seen = np.flatnonzero(~np.isnan(before[:, :n_outputs]).all(axis=1))
-    if len(before) and not len(seen):
-        raise InputError(f"The last {len(before)} rows of past hold no measured output.")
     offset = np.zeros(log.shape[1])
     if not len(before):
-        return np.concatenate([np.tile(ensemble.rest, (depth, 1)), log]), depth, offset[:n_outputs]
+        return np.concatenate([ensemble.rest[None].repeat(depth, axis=0), log]), depth, offset[:n_outputs]
     before = padded(before, depth)
-    hold_missing(before[:, n_outputs:], ensemble.rest[n_outputs:])
-    hold_missing(before[: depth + seen[0]], np.nan_to_num(before[depth + seen[0]]))
+    if (missing := np.isnan(before[depth:])).any():
+        seen = np.flatnonzero(~missing[:, :n_outputs].all(axis=1))
+        if not len(seen):
+            raise InputError(f"The last {len(missing)} rows of past hold no measured output.")
+        hold_missing(before[:, n_outputs:], ensemble.rest[n_outputs:])
+        hold_missing(before[: depth + seen[0]], np.nan_to_num(before[depth + seen[0]]))
     log = np.concatenate([before, log])
     if outcome.aligner is not None:
         offset = _offset(outcome.aligner, log[: len(before)], depth)

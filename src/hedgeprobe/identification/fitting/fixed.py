@@ -10,7 +10,7 @@ from hedgeprobe.identification.fitting.folds import N_FOLDS, Folds, horizon_for
 from hedgeprobe.identification.fitting.outcome import Outcome
 from hedgeprobe.identification.fitting.residuals import KEPT_ROWS, held_out_from
 from hedgeprobe.identification.links import IDENTITY, Link
-from hedgeprobe.identification.members.dynamics import radius
+from hedgeprobe.identification.members.dynamics import is_surely_stable, radius
 from hedgeprobe.identification.members.features import feature_map
 from hedgeprobe.identification.members.member import Member
 from hedgeprobe.identification.members.regressors import Regressors, arx
@@ -56,10 +56,8 @@ def fit_fixed(
     record: Record, regressors: Regressors, link: Link, intercept: bool, features: Any
 ) -> tuple[Outcome, Tracker]:
     """Least squares on every complete row. The last quarter is first held out, and then learned too."""
-    if len(record.rows(regressors.depth)) <= regressors.size:
-        raise too_short(
-            record, rows_needed(regressors), len(record.rows(regressors.depth)) + regressors.depth
-        )
+    if (usable := len(record.rows(regressors.depth))) <= regressors.size:
+        raise too_short(record, rows_needed(regressors), usable + regressors.depth)
     unexcited, notes = check_excitation(record)
     notes += record.notes
     aligner = None
@@ -73,14 +71,18 @@ def fit_fixed(
         regressors = replace(regressors, features=feature_map(features, record, intercept))
 
     folds = Folds(record, regressors.depth)
-    *early, late = folds.groups(regressors.depth)
-    twin = _prior(record, regressors, link, intercept).learned(record.log, np.concatenate(early))
+    early, late = np.split(rows := record.rows(regressors.depth), [rows.searchsorted(folds.edges[-2])])
+    twin = _prior(record, regressors, link, intercept).learned(record.log, early)
     member = twin.learned(record.log, late)
     if member.count <= regressors.size:
         raise too_short(record, rows_needed(regressors), int(member.count) + regressors.depth)
     member = replace(member, noise=member.noise * member.count / (member.count - regressors.size))
 
-    if member.is_linear and (growth := radius(member)) > 1 + 1 / len(record.log):
+    if (
+        member.is_linear
+        and not is_surely_stable(member)
+        and (growth := radius(member)) > 1 + 1 / len(record.log)
+    ):
         notes.append(f"The model is unstable (a pole has size {growth:.4g}), so a long free run diverges.")
         folds = Folds(record, regressors.depth, horizon_for(growth))
     last = N_FOLDS - 1 if twin.count > regressors.size else N_FOLDS

@@ -64,7 +64,7 @@ class Opening:
                 self._fit = None
         if self._fit is not None:
             outcome, tracker = self._fit
-            for row in self.rows[self._learned :]:
-                tracker.add((row - outcome.signals.centre) / outcome.signals.scale)
+            rows = np.reshape(self.rows[self._learned :], (-1, len(self.signals.names)))
+            tracker.extend((rows - outcome.signals.centre) / outcome.signals.scale)
             self._learned = len(self.rows)
         return self._fit

@@ -1,5 +1,7 @@
 """What a model's errors say about it."""
 
+import math
+
 import numpy as np
 
 from hedgeprobe.identification.fitting.folds import Folds
@@ -13,10 +15,11 @@ KEPT_ROWS = 4000
 def fit_percent(measured: Floats, errors: Floats) -> Floats:
     """100 (1 - |errors| / |measured - its mean|) for each column, over its measured rows."""
     fits = np.full(measured.shape[1], np.nan)
-    for output, column in enumerate(measured.T):
+    for output, (column, error) in enumerate(zip(measured.T, errors.T, strict=True)):
         seen = ~np.isnan(column)
-        if seen.sum() > 2 and (spread := np.linalg.norm(column[seen] - column[seen].mean())):
-            fits[output] = 100 * (1 - np.linalg.norm(errors[seen, output]) / spread)
+        column, error = column[seen], error[seen]
+        if len(column) > 2 and (spread := np.linalg.norm(column - column.sum() / len(column))):
+            fits[output] = 100 * (1 - np.linalg.norm(error) / spread)
     return fits
 
 
@@ -27,9 +30,14 @@ def correlation(later: Floats, earlier: Floats, lags: range) -> Floats:
     return np.array([a[lag:] @ b[: len(b) - lag] for lag in lags]) / size
 
 
-def check_residuals(held_out: HeldOut) -> ResidualChecks:
-    from scipy.special import chdtrc
+def chi_square_tail(dof: int, value: float) -> float:
+    """In closed form, since importing SciPy would take a sixth of a small command's time."""
+    half = min(float(value), 1e4) / 2
+    terms = (half**power / math.gamma(power + 1) for power in np.arange(dof % 2 / 2, dof / 2).tolist())
+    return min(math.exp(-half) * sum(terms) + dof % 2 * math.erfc(math.sqrt(half)), 1.0)
 
+
+def check_residuals(held_out: HeldOut) -> ResidualChecks:
     errors, inputs = held_out.measured - held_out.predicted, held_out.u
     count = len(errors)
     lags = range(1, min(MOST_LAGS, count // 5) + 1)
@@ -42,7 +50,7 @@ def check_residuals(held_out: HeldOut) -> ResidualChecks:
         if seen < 10 or np.nanstd(error) <= 1e-6 * np.nanstd(held_out.measured[:, output]):
             continue
         auto[:, output] = correlation(error, error, lags)
-        whiteness[output] = chdtrc(
+        whiteness[output] = chi_square_tail(
             len(lags), count * (count + 2) * (auto[:, output] ** 2 / (count - np.array(lags))).sum()
         )
         for source, values in enumerate(inputs.T):
@@ -50,23 +58,27 @@ def check_residuals(held_out: HeldOut) -> ResidualChecks:
             # An input's lags resemble one another, so their correlations are not independent.
             alike = correlation(values, values, range(len(lags)))[np.abs(np.subtract.outer(lags, lags))]
             weights, _, rank, _ = np.linalg.lstsq(alike, found, rcond=1e-4)
-            independence[output, source] = chdtrc(rank, count * max(found @ weights, 0)) if rank else np.nan
+            independence[output, source] = (
+                chi_square_tail(int(rank), count * max(found @ weights, 0)) if rank else np.nan
+            )
     return ResidualChecks(auto, cross, 2.576 / np.sqrt(max(count, 1)), whiteness, independence)
 
 
 def held_out_from(folds: Folds, rows: Ints, free_run: Floats, one_step: Floats) -> HeldOut:
     """The record of these standardised errors, which were made on `rows`."""
     record, signals = folds.record, folds.record.signals
-    measured = np.where(record.measured[rows], record.log[rows, : record.n_outputs], np.nan)
+    log = record.log.take(rows, axis=0)
+    measured = np.where(record.measured.take(rows, axis=0), log[:, : record.n_outputs], np.nan)
     fits = [fit_percent(measured, errors) for errors in (free_run, one_step)]
     quantiles = np.full((201, record.n_outputs), np.nan)
     for output, column in enumerate(measured.T):
         if (seen := ~np.isnan(column)).sum() > 2:
-            sizes = np.sort(np.abs(free_run[seen, output])) * signals.scale[output]
+            sizes = np.sort(np.abs(free_run[:, output][seen])) * signals.scale[output]
             quantiles[:, output] = sizes[np.ceil(np.linspace(0, len(sizes) - 1, 201)).astype(int)]
     kept = slice(-KEPT_ROWS, None)
-    starts = np.flatnonzero(np.isin(rows[kept], [run.first for run in folds.runs]))
-    inputs = (record.log[rows[kept]] * signals.scale + signals.centre)[:, record.n_outputs :]
+    starts = np.flatnonzero(np.isin(rows[kept], [run.first for run in folds.runs], kind="sort"))
+    driving = slice(record.n_outputs, None)
+    inputs = log[kept, driving] * signals.scale[driving] + signals.centre[driving]
     series = [signals.restore(measured[kept] - errors) for errors in (0.0, free_run[kept], one_step[kept])]
     return HeldOut(
         fits[0],

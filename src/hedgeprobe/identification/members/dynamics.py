@@ -62,7 +62,7 @@ def balance(member: Member, inputs: Floats, width: int) -> Floats:
     return np.linalg.lstsq(np.eye(len(sums)) - sums[:, member.columns], drive)[0]
 
 
-def _is_surely_stable(member: Member) -> bool:
+def is_surely_stable(member: Member) -> bool:
     """Tests that are much quicker than finding the poles."""
     if len(member.columns) == 1:
         return is_stable(member.coefficients[0, : member.n_feedback].copy())
@@ -76,7 +76,7 @@ def _is_surely_stable(member: Member) -> bool:
 
 def stabilised(member: Member) -> Member:
     """The member, with all its poles drawn in if any lies outside the unit circle."""
-    if _is_surely_stable(member) or (largest := radius(member)) <= 1:
+    if is_surely_stable(member) or (largest := radius(member)) <= 1:
         return member
     lags, columns = member.regressors.taps.T
     own = np.flatnonzero(np.isin(columns, member.columns))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from hedgeprobe.errors import InputError
 from hedgeprobe.identification.records.record import Record
 from hedgeprobe.identification.records.signals import Signals
+from hedgeprobe.kernels.identification.regressors import Layout, tabulate
 from hedgeprobe.kernels.jit import Floats, Ints
 
 FEATURE_LAGS = 5
@@ -27,9 +29,18 @@ class FeatureMap:
     centre: Floats
     scale: Floats
 
+    @cached_property
+    def _layout(self) -> Layout:
+        taps = [(lag, column) for lag in range(FEATURE_LAGS + 1) for column in range(len(self.signals.names))]
+        return np.array(taps, dtype=np.int64), np.empty((0, 0)), np.empty((0, 3), dtype=np.int64)
+
     def raw(self, log: Floats, rows: Ints) -> Floats:
-        lagged = log[rows[:, None] - np.arange(FEATURE_LAGS + 1)] * self.signals.scale + self.signals.centre
-        outputs, inputs = np.split(lagged, [len(self.signals.outputs)], axis=2)
+        table, n_outputs = np.empty((len(self._layout[0]) + 1, len(rows))), len(self.signals.outputs)
+        tabulate(log, rows, self._layout, table, table[-1:])
+        lagged = table[:-1].reshape(FEATURE_LAGS + 1, log.shape[1], len(rows)).transpose(2, 0, 1)
+        lagged *= self.signals.scale
+        lagged += self.signals.centre
+        outputs, inputs = lagged[:, :, :n_outputs], lagged[:, :, n_outputs:]
         outputs[:, 0] = np.nan
         with np.errstate(all="ignore"):
             values = np.asarray(self.function(inputs, outputs), dtype=np.float64)
@@ -51,7 +62,8 @@ def feature_map(function: Any, record: Record, centred: bool = True) -> FeatureM
         raise InputError("features must be a function of (u, y) that returns one row of features per row.")
     unscaled = FeatureMap(function, record.signals, np.zeros(1), np.ones(1))
     rows = record.sample(FEATURE_LAGS, 20_000)
-    rows = rows[~np.isnan(record.log[rows[:, None] - np.arange(FEATURE_LAGS + 1)]).any(axis=(1, 2))]
+    lacking = np.isnan(record.log @ np.ones(record.log.shape[1]))
+    rows = rows[~np.any([lacking[rows - lag] for lag in range(FEATURE_LAGS + 1)], axis=0)]
     if len(rows) < 10:
         raise InputError(
             f"features need 10 rows that each follow {FEATURE_LAGS} complete ones; there are {len(rows)}."

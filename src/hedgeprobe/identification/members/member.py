@@ -1,18 +1,19 @@
 """One fitted model: a posterior over the coefficients of some regressors, and how to run it."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
 from hedgeprobe.identification.links import IDENTITY, Link
 from hedgeprobe.identification.members.regressors import Regressors
 from hedgeprobe.identification.records.record import hold_missing
-from hedgeprobe.kernels import posterior
+from hedgeprobe.kernels.identification.learning import learn
 from hedgeprobe.kernels.identification.output_error import filter_state
 from hedgeprobe.kernels.identification.recursion import LINK_CODES, Recursion, run_ahead, run_free
 from hedgeprobe.kernels.jit import Floats, Ints
+from hedgeprobe.kernels.posterior import FACTOR
 
 # An unstable run stops growing here, in standard deviations, so that nothing overflows.
 CEILING = 1e60
@@ -20,6 +21,7 @@ CEILING = 1e60
 SETTLING_ROWS = 300
 # The variances of noise in its recursion, over the sensor's, among which that estimate chooses.
 DISTURBANCES = (0.0, 1e-8, 1e-6, 1e-4, 1e-2, 1.0, 1e3)
+WINDOW_VALUES = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,17 +76,19 @@ class Member:
         if self._is_compiled:
             run_free(log, first, self.regressors.layout, self.recursion, self.regressors.workspace())
             return
-        missing, (lowest, highest) = np.isnan(log[:, self.columns]), self.recursion[2].T
+        outputs, (lowest, highest) = log[:, self.own], self.recursion[2].T
+        missing = np.isnan(outputs)
         for row in first + np.flatnonzero(missing[first:].any(axis=1))[:, None]:
-            values = np.clip(self.one_step(log, row)[0], lowest, highest)
-            log[row, self.columns] = np.where(missing[row], values, log[row, self.columns])
+            values = self._outputs(log, row)[:, 0]
+            np.minimum(np.maximum(values, lowest), highest, out=outputs[row[0]], where=missing[row[0]])
+
+    def _outputs(self, log: Floats, rows: Ints) -> Floats:
+        return self.link.forward(self.coefficients @ self.regressors.table(log, rows))
 
     def one_step(self, log: Floats, rows: Ints) -> Floats:
         """The outputs at `rows`, each from the log's rows before it."""
-        values = [
-            self.coefficients @ self.regressors.table(log, block) for block in self.regressors.blocks(rows)
-        ]
-        return self.link.forward(np.concatenate([np.empty((len(self.columns), 0)), *values], axis=1).T)
+        outputs = [self._outputs(log, block) for block in self.regressors.blocks(rows)]
+        return np.concatenate([np.empty((len(self.columns), 0)), *outputs], axis=1).T
 
     def simulate(self, log: Floats, first: int, known: int = 0) -> Floats:
         """The free run from row `first` on. The log is only read, and its rows before `known` are padding."""
@@ -98,8 +102,10 @@ class Member:
 
     def predict(self, log: Floats, first: int, steps: int) -> Floats:
         """Each row from `first` on, from the outputs up to `steps` rows before it."""
-        log, depth = log.copy(), self.regressors.depth
-        self.fill(log, depth)
+        depth = self.regressors.depth
+        if np.isnan(log).any():
+            log = log.copy()
+            self.fill(log, depth)
         if steps == 1:
             return self.one_step(log, np.arange(first, len(log)))
         log = log[first + 1 - steps - depth :]
@@ -107,9 +113,17 @@ class Member:
         if self._is_compiled:
             window, work = np.empty((depth + steps, log.shape[1])), self.regressors.workspace()
             run_ahead(log, window, steps, self.regressors.layout, self.recursion, work, out)
-        else:
-            for start in range(len(out)):
-                out[start] = self.simulate(log[start : start + depth + steps], depth)[-1]
+            return out
+        # In Python, many windows take each step together.
+        length, (lowest, highest) = depth + steps, self.recursion[2].T
+        for starts in np.array_split(
+            np.arange(len(out)), 1 + len(out) * length * log.shape[1] // WINDOW_VALUES
+        ):
+            windows = log[(starts[:, None] + np.arange(length)).ravel()]
+            for row in range(depth, length):
+                outputs = self.one_step(windows, np.arange(row, len(windows), length))
+                windows[row::length, self.own] = outputs.clip(lowest, highest)
+            out[starts] = windows[length - 1 :: length, self.own]
         return out
 
     def measure(self, states: Floats) -> Floats:
@@ -148,34 +162,33 @@ class Member:
         variances, axes = np.linalg.eigh(self.noise)
         return axes * np.sqrt(np.maximum(variances, 0)) @ directions @ np.linalg.inv(self.factor).T
 
+    def lesson(self, log: Floats, rows: Ints) -> Floats:
+        """The regressors' table at these rows, then a line for what each column's sum should have been."""
+        table, outputs = self.regressors.table(log, rows, len(self.columns)), log[:, self.own][rows]
+        table[self.regressors.size :] = (outputs if self.link is IDENTITY else self.link.targets(outputs)).T
+        return table
+
+    def taught(self, lesson: Floats) -> Self:
+        """The posterior after a lesson too. Rows that lack a value are passed over."""
+        factor, mean, noise = self.factor.copy(), self.coefficients.copy(), self.noise.copy()
+        kept, state = (
+            math.exp(-lesson.shape[1] / self.memory),
+            np.zeros((FACTOR + len(lesson) + 1, len(lesson))),
+        )
+        count = learn(lesson, kept, float(self.count), factor, mean, noise, state)
+        return self.but(coefficients=mean, factor=factor, noise=noise, count=count)
+
     def learned(self, log: Floats, rows: Ints) -> Self:
-        """The posterior after these rows too. Rows that lack a value are passed over."""
-        scale = self.factor.diagonal()
-        unit_factor, kept = self.factor / scale[:, None], math.exp(-len(rows) / self.memory)
-        state = posterior.new_state(unit_factor, kept * scale**2, unit_factor @ self.coefficients.T)
-        count = kept * self.count
-        if kept < 1:
-            # What is forgotten gives way to a weak prior about the present mean, so nothing winds up.
-            weight = math.sqrt((1 - kept) * (self.noise.diagonal().mean() + 1e-9))
-            _absorb(state, weight * np.eye(len(scale)), np.ascontiguousarray(weight * self.coefficients.T))
+        member = self
         for block in self.regressors.blocks(rows):
-            x, y = self.regressors.matrix(log, block).copy(), log[block[:, None], self.columns]
-            y = y if self.link is IDENTITY else self.link.targets(y)
-            if not _absorb(state, x, y):
-                complete = (np.abs(np.hstack([x, y])) <= posterior.LARGEST).all(axis=1)
-                x, y = x[complete], y[complete]
-                _absorb(state, x, y)
-            count += len(x)
-        unit_factor, inverse_pivots, targets, scatter = posterior.parts(state)
-        coefficients = targets.T.copy()
-        posterior.back_substitute_rows(state, coefficients)
-        noise = (kept * self.count * self.noise + scatter) / max(count, 1)
-        factor = unit_factor / np.sqrt(inverse_pivots)[:, None]
-        return replace(self, coefficients=coefficients, factor=factor, noise=noise, count=count)
+            member = member.taught(self.lesson(log, block))
+        return member
 
     def moved(self, change: Floats) -> Self:
-        return replace(self, coefficients=self.coefficients + change)
+        return self.but(coefficients=self.coefficients + change)
 
-
-def _absorb(state: Floats, x: Floats, y: Floats) -> bool:
-    return posterior.run(state, posterior.new_row(state), x, y, np.empty_like(y), np.empty(len(y)))
+    def but(self, **changes: Any) -> Self:
+        """`dataclasses.replace` for inner loops, in a tenth of its time."""
+        member = object.__new__(type(self))
+        vars(member).update(vars(self), **changes)
+        return member

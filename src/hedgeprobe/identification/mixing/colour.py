@@ -30,7 +30,7 @@ def colour_of(errors: Floats, most: int = 20) -> tuple[Floats, float]:
 
 def whitened(lines: Floats, polynomial: Floats, known: NDArray[np.bool_]) -> Floats:
     """Each line through the polynomial's filter, with 0 wherever it would read a time that is not `known`."""
-    out: Floats = np.convolve(lines.ravel(), polynomial)[: lines.size].reshape(lines.shape)
+    out = np.asarray(np.convolve(lines.ravel(), polynomial)[: lines.size], np.float64).reshape(lines.shape)
     out[..., np.convolve(known, np.ones(len(polynomial)))[: len(known)] < len(polynomial)] = 0.0
     return out
 

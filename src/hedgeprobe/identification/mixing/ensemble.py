@@ -137,14 +137,14 @@ class Ensemble:
     def _mix(self, weights: Weights, reach: Floats, rows: int, run: Callable[[Member], Floats]) -> Floats:
         if len(self.members) == 1:
             return run(self.members[0])
-        total, base = np.zeros((2, rows, self.n_outputs))
+        total, base = np.zeros((2, self.n_outputs, rows)).transpose(0, 2, 1)
         for member, overall, linear in zip(self.members, *weights, strict=True):
             if member.is_linear and (overall.any() or linear.any()):
                 outputs = run(member)
-                total[:, member.columns] += overall[member.columns] * outputs
-                base[:, member.columns] += linear[member.columns] * outputs
+                total[:, member.own] += overall[member.own] * outputs
+                base[:, member.own] += linear[member.own] * outputs
         for member, shares in self.weighted(weights.overall):
             if not member.is_linear:
-                own = base[:, member.columns]
-                total[:, member.columns] += shares * (own + limited(run(member) - own, reach[member.columns]))
-        return total
+                own = base[:, member.own]
+                total[:, member.own] += shares * (own + limited(run(member) - own, reach[member.own]))
+        return np.ascontiguousarray(total)

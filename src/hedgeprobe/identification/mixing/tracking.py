@@ -6,12 +6,14 @@ their recent errors.
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hedgeprobe.identification.members.member import SETTLING_ROWS, Member
+from hedgeprobe.identification.members.regressors import Regressors
 from hedgeprobe.identification.mixing.ensemble import Ensemble, Weights, padded
 from hedgeprobe.identification.records.glitches import without_glitches
 from hedgeprobe.identification.records.record import Record, hold_missing
@@ -26,6 +28,8 @@ FADING = 0.85
 DRIFT_EVIDENCE = 15.0
 # An input has moved if it has covered this share of its range in the fit.
 MOVED = 0.02
+
+Lessons = dict[Regressors, Floats]
 
 
 @dataclass(eq=False)
@@ -51,7 +55,7 @@ class Tracker:
         """Carry on from the end of a record. Each of `seeds` is a member, and gets twins that forget."""
         twins = [_forgetting(seed, rows * seed.regressors.size) for seed in seeds for rows in MEMORIES]
         simulation, prediction = (
-            Weights(*(np.pad(part, ((0, len(twins)), (0, 0))) for part in weights))
+            Weights(*np.concatenate([weights, np.zeros((2, len(twins), record.n_outputs))], axis=1))
             for weights in (ensemble.simulation, ensemble.prediction)
         )
         ensemble = replace(
@@ -76,28 +80,40 @@ class Tracker:
     def adapting(self) -> bool:
         return self.patience <= 0
 
-    def add(self, row: Floats) -> None:
+    def add(self, row: Any) -> None:
         self.recent[self.pending - BLOCK] = row
         self.pending, self._current = self.pending + 1, None
         if self.pending == BLOCK:
             self._finish_block()
 
+    def extend(self, rows: Floats) -> None:
+        while len(rows):
+            # All but the last that the block has room for, which goes in as any row does.
+            count, start = min(BLOCK - self.pending, len(rows)) - 1, self._first + self.pending
+            self.recent[start : start + count] = rows[:count]
+            self.pending += count
+            self.add(rows[count])
+            rows = rows[count + 1 :]
+
     def current(self) -> Ensemble:
         """The members after every row so far. Asking changes nothing that is learned later."""
         if self._current is None:
             ensemble = self.ensemble
-            used = np.flatnonzero(np.hstack([*ensemble.simulation, *ensemble.prediction]).any(axis=1))
+            weights = np.array([*ensemble.simulation, *ensemble.prediction])
+            used = np.flatnonzero(weights.any(axis=(0, 2)))
             members = [ensemble.members[index] for index in used]
             if self.pending:
-                log, rows = self._lesson()
+                log, rows = self._block()
                 if self._teaches(log):
-                    members = [_taught(member, log, rows) for member in members]
-            simulation, prediction = (
-                Weights(*(part[used] for part in both)) for both in (ensemble.simulation, ensemble.prediction)
-            )
-            self._current = replace(ensemble, members=members, simulation=simulation, prediction=prediction)
+                    members = _taught(members, _lessons(members, log, rows))
+            weights = weights[:, used]
             if self.fixed:
-                self._current = _merged(self._current)
+                self._current = Ensemble.of(_merged(members, weights[2]), ensemble.span)
+            else:
+                simulation, prediction = Weights(*weights[:2]), Weights(*weights[2:])
+                self._current = replace(
+                    ensemble, members=members, simulation=simulation, prediction=prediction
+                )
         return self._current
 
     def free_run_error(self) -> Floats:
@@ -110,12 +126,14 @@ class Tracker:
     def _first(self) -> int:
         return len(self.recent) - BLOCK
 
-    def _lesson(self) -> tuple[Floats, Ints]:
+    def _block(self) -> tuple[Floats, Ints]:
         """The rows so far, and the block's complete ones. A bank bridges gaps and glitches."""
         log = self.recent[: self._first + self.pending]
         log = log if self.fixed else without_glitches(log, self.ensemble.n_outputs)
-        rows = self._first + np.flatnonzero(~np.isnan(log[self._first :]).any(axis=1))
-        return log if self.fixed else self._bridged(log), rows
+        rows, missing = np.arange(self._first, len(log)), np.isnan(log[self._first :])
+        return log if self.fixed else self._bridged(log), rows[
+            ~missing.any(axis=1)
+        ] if missing.any() else rows
 
     def _bridged(self, log: Floats) -> Floats:
         if np.isnan(log).any():
@@ -142,31 +160,31 @@ class Tracker:
         )
 
     def _finish_block(self) -> None:
-        log, rows = self._lesson()
+        log, rows = self._block()
         if len(rows) and self._teaches(log):
-            self._judge(self._bridged(log), rows)
-            self.ensemble = replace(
-                self.ensemble, members=[_taught(member, log, rows) for member in self.ensemble.members]
+            lessons, bridged = _lessons(self.ensemble.members, log, rows), self._bridged(log)
+            # Fixed orders skip the rows after a gap, but are judged on them.
+            self._judge(
+                bridged, rows, lessons if bridged is log else _lessons(self.ensemble.members, bridged, rows)
             )
-            self.moved |= (_range(log[self._first :]) > 0)[self.ensemble.n_outputs :]
+            self.ensemble = replace(self.ensemble, members=_taught(self.ensemble.members, lessons))
+            if not self.moved.all():
+                self.moved |= _range(log[self._first :, self.ensemble.n_outputs :]) > 0
         self.recent[:-BLOCK], self.pending = self.recent[BLOCK:], 0
 
-    def _judge(self, log: Floats, rows: Ints) -> None:
+    def _judge(self, log: Floats, rows: Ints, lessons: Lessons) -> None:
         """Score the members on a block that they have yet to learn, and weigh them anew if it is time."""
-        members, first = self.ensemble.members, self._first
-        errors = np.zeros((2, self.ensemble.n_outputs, len(members), len(rows)))
+        members, first, n_outputs = self.ensemble.members, self._first, self.ensemble.n_outputs
+        errors, measured = np.zeros((2, n_outputs, len(members), len(rows))), log[rows, :n_outputs].T
         for index, member in enumerate(members):
             if not member.output_error:
-                errors[1, member.columns, index] = (
-                    log[rows[:, None], member.columns] - member.one_step(log, rows)
-                ).T
-        self._look_for_drift((errors[1] ** 2).sum(axis=2) + 1e-16, len(rows))
+                sums = member.coefficients @ lessons[member.regressors][:-n_outputs]
+                errors[1, :, index] = measured - member.link.forward(sums)
+        self._look_for_drift(np.vecdot(errors[1], errors[1]) + 1e-16, len(rows))
         if not self.adapting:
             return
         for index, member in enumerate(members):
-            errors[0, member.columns, index] = (log[first:, member.columns] - member.simulate(log, first))[
-                rows - first
-            ].T
+            errors[0, member.own, index] = measured[member.own] - member.simulate(log, first)[rows - first].T
         self.products = FADING * self.products + errors @ errors.swapaxes(2, 3)
         prediction = self._weights(self.products[1], [not member.output_error for member in members])
         simulation = prediction if self.fixed else self._weights(self.products[0], [True] * len(members))
@@ -182,7 +200,8 @@ class Tracker:
             ]
             linear = np.array([members[index].bounds is None for index in places])
             recent = table[np.ix_(places, places)]
-            plain, rich = shares(recent[None], linear), shares(recent[None], np.ones_like(linear))
+            plain = shares(recent[None], linear)
+            rich = plain if linear.all() else shares(recent[None], np.ones_like(linear))
             worthwhile = rich @ recent @ rich < 0.7 * (plain @ recent @ plain)
             weights.overall[places, output], weights.linear[places, output] = (
                 rich if worthwhile else plain,
@@ -190,23 +209,37 @@ class Tracker:
             )
         return weights
 
-    def _look_for_drift(self, squares: Floats, count: int) -> None:
-        """Page's cumulative sum test, of each twin against the member that it came from."""
+    @cached_property
+    def _sources(self) -> Ints:
+        """For each twin, the member that it came from. Other members stand for themselves."""
         members = self.ensemble.members
         names = [member.name for member in members]
-        sources = [
-            index if member.memory == np.inf else names.index(member.name.rpartition(", ")[0])
-            for index, member in enumerate(members)
-        ]
-        ratios = np.log(squares[:, sources] / squares)
+        return np.array(
+            [
+                index if member.memory == np.inf else names.index(member.name.rpartition(", ")[0])
+                for index, member in enumerate(members)
+            ]
+        )
+
+    def _look_for_drift(self, squares: Floats, count: int) -> None:
+        """Page's cumulative sum test, of each twin against the member that it came from."""
+        misfits = count / 2 * np.log(squares).sum(axis=0)
         # One block alone, such as one with a spike, cannot show a drift.
-        gains = np.minimum(count / 2 * ratios.sum(axis=0) - 1, 0.6 * DRIFT_EVIDENCE)
-        self.evidence = np.clip(self.evidence + gains, 0, DRIFT_EVIDENCE)
-        self.patience = 0 if self.evidence.max() == DRIFT_EVIDENCE else max(self.patience - count, 0)
+        gains = np.minimum(misfits[self._sources] - misfits - 1, 0.6 * DRIFT_EVIDENCE)
+        self.evidence = np.minimum(np.maximum(self.evidence + gains, 0), DRIFT_EVIDENCE)
+        self.patience = 0 if DRIFT_EVIDENCE in self.evidence.tolist() else max(self.patience - count, 0)
 
 
-def _taught(member: Member, log: Floats, rows: Ints) -> Member:
-    return member if member.output_error else member.learned(log, rows)
+def _lessons(members: list[Member], log: Floats, rows: Ints) -> Lessons:
+    """Twins share theirs. Members fitted to their free run learn no more."""
+    learners = {member.regressors: member for member in members if not member.output_error}
+    return {regressors: member.lesson(log, rows) for regressors, member in learners.items()}
+
+
+def _taught(members: list[Member], lessons: Lessons) -> list[Member]:
+    return [
+        member if member.output_error else member.taught(lessons[member.regressors]) for member in members
+    ]
 
 
 def _range(log: Floats) -> Floats:
@@ -216,14 +249,14 @@ def _range(log: Floats) -> Floats:
 def _forgetting(member: Member, memory: float) -> Member:
     kept = min(memory / member.count, 1.0)
     name = f"{member.name}, memory {memory}"
-    return replace(
-        member, name=name, memory=memory, factor=member.factor * np.sqrt(kept), count=member.count * kept
+    return member.but(
+        name=name, memory=memory, factor=member.factor * np.sqrt(kept), count=member.count * kept
     )
 
 
-def _merged(ensemble: Ensemble) -> Ensemble:
+def _merged(members: list[Member], weights: Floats) -> Member:
     """Members of one structure as a single member, with the uncertainty of the heaviest."""
-    weights = ensemble.prediction.overall
-    coefficients = np.einsum("mo,mop->op", weights, [member.coefficients for member in ensemble.members])
-    heaviest = ensemble.members[weights.sum(axis=1).argmax()]
-    return Ensemble.of(replace(heaviest, coefficients=coefficients), ensemble.span)
+    if len(members) == 1:
+        return members[0]
+    coefficients = np.einsum("mo,mop->op", weights, [member.coefficients for member in members])
+    return members[weights.sum(axis=1).argmax()].but(coefficients=coefficients)

@@ -20,15 +20,15 @@ def check_excitation(record: Record) -> tuple[NDArray[np.bool_], list[str]]:
         for name, moved in zip(signals.outputs, moves, strict=False)
         if not moved
     ]
-    inputs = record.log[:, n_outputs:]
-    inputs = np.where(np.isnan(inputs), 0.0, inputs)
+    inputs = record.log[:, n_outputs:].T.copy()
+    inputs[np.isnan(inputs)] = 0.0
     causes = dict.fromkeys(np.flatnonzero(~moves[n_outputs:]), "never moves")
     moving = np.flatnonzero(moves[n_outputs:])
     for index in moving:
-        if _patterns(inputs[:, index]) <= 2:
+        if _patterns(inputs[index]) <= 2:
             causes[index] = "is a single sinusoid, ramp or alternation"
     if len(moving) > 1:
-        variances, axes = np.linalg.eigh(np.corrcoef(inputs[:, moving].T))
+        variances, axes = np.linalg.eigh(np.corrcoef(inputs[moving]))
         tied = moving[(np.abs(axes[:, variances < FAINT**2]) > 0.01).any(axis=1)]
         for index in tied:
             causes[index] = (
@@ -38,7 +38,7 @@ def check_excitation(record: Record) -> tuple[NDArray[np.bool_], list[str]]:
         f"Input {signals.inputs[index]} {cause}, so the record cannot show how the outputs respond to it."
         for index, cause in sorted(causes.items())
     ]
-    return np.isin(np.arange(record.n_inputs), list(causes)), notes
+    return np.array([index in causes for index in range(record.n_inputs)], dtype=bool), notes
 
 
 def _patterns(values: Floats) -> int:
@@ -52,9 +52,10 @@ def _patterns(values: Floats) -> int:
         stride *= 2
     if len(values) < 4 * LAGS:
         return LAGS
-    rows = np.arange((LAGS - 1) * stride, len(values))
-    if len(rows) > SAMPLE:
-        rows = np.random.default_rng(0).choice(rows, SAMPLE)
-    strengths = np.linalg.eigvalsh(np.cov(values[rows - stride * np.arange(LAGS)[:, None]]))
+    count = len(values) - (LAGS - 1) * stride
+    rows = np.random.default_rng(0).choice(count, SAMPLE) if count > SAMPLE else np.arange(count)
+    lagged = values[rows + stride * np.arange(LAGS)[:, None]]
+    lagged -= lagged.mean(axis=1, keepdims=True)
+    strengths = np.linalg.eigvalsh(lagged @ lagged.T)
     # The sample can miss a lone pulse altogether.
     return int((strengths > FAINT * strengths[-1]).sum()) or LAGS

@@ -47,13 +47,15 @@ class Record:
     @cached_property
     def _history(self) -> Ints:
         """How many rows of its stretch come before each row; -1 where an output is missing."""
-        history = np.arange(len(self.log))
-        if len(self.starts) > 1:
-            history -= np.repeat(self.starts, np.diff(self.starts, append=len(self.log)))
+        history = np.arange(len(self.log)) - np.repeat(
+            self.starts, np.diff(self.starts, append=len(self.log))
+        )
         return history if self.measured.all() else np.where(self.measured.all(axis=1), history, -1)
 
     def rows(self, depth: int) -> Ints:
         """The rows with every output measured and `depth` unbroken rows before them."""
+        if len(self.starts) == 1 and self.measured.all():
+            return np.arange(depth, len(self.log))
         return np.flatnonzero(self._history >= depth)
 
     def sample(self, depth: int, most: int) -> Ints:
@@ -166,7 +168,8 @@ def _standardise(column: Floats, name: str, centred: bool, as_given: bool) -> tu
         centre = float(values.mean()) * centred
         values -= centre
         values /= size  # so that the squares neither overflow nor vanish
-        scale = size * float(np.sqrt(values @ values / len(values)))
+        # Not by BLAS, whose threads take longer to wake than this takes.
+        scale = size * float(np.sqrt(np.einsum("i,i", values, values) / len(values)))
     column -= centre
     column /= scale
     return centre, scale, (ends - centre) / scale

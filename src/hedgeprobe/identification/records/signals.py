@@ -1,6 +1,7 @@
 """The names, units and ranges of a model's signals, and callers' data in those terms."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,13 @@ def numbered(letter: str, count: int) -> list[str]:
     return [f"{letter}{index + 1}" for index in range(count)]
 
 
+def _plain(values: Any) -> list[Any]:
+    """The items of what may be one row, or else none."""
+    if type(values) is np.ndarray:
+        return values.tolist() if values.ndim == 1 and len(values) <= MAX_SIGNALS else []
+    return [values] if isinstance(values, float) else values if type(values) is list else []
+
+
 @dataclass(frozen=True, eq=False)
 class Signals:
     """Arrays have one entry per column of a log: the outputs, then the inputs."""
@@ -62,8 +70,8 @@ class Signals:
         chosen = values if absent else np.transpose([column_values(columns[each]) for each in names])
         return as_signal(chosen, name, len(names))
 
-    def log(self, u: Any, y: Any) -> Floats:
-        """Standardised rows from a caller's data. With y=None the outputs are NaN."""
+    def log(self, u: Any, y: Any, last: int = 0) -> Floats:
+        """Standardised rows from a caller's data, or just the `last`. With y=None the outputs are NaN."""
         n_outputs = len(self.outputs)
         outputs = None if y is None else self.read(y, "y", self.outputs)
         if self.inputs and u is None:
@@ -73,11 +81,10 @@ class Signals:
         inputs = self.read(u, "u", self.inputs)
         if outputs is not None and len(outputs) != len(inputs):
             raise InputError(f"u has {len(inputs):,} rows and y has {len(outputs):,}; they must match.")
-        log = np.empty((len(inputs), len(self.centre)))
-        for index, column in enumerate(
-            [*([np.nan] * n_outputs if outputs is None else outputs.T), *inputs.T]
-        ):
-            log[:, index] = (column - self.centre[index]) / self.scale[index]
+        log = np.empty((len(inputs[-last:]), len(self.centre)))
+        columns = [*([np.nan] * n_outputs if outputs is None else outputs[-last:].T), *inputs[-last:].T]
+        for line, column, (centre, scale) in zip(log.T, columns, self._units, strict=True):
+            np.divide(column - centre, scale, out=line)
         return log
 
     def rows(self, u: Any, y: Any) -> Floats:
@@ -91,6 +98,22 @@ class Signals:
         if len(outputs) != len(inputs):
             raise InputError(f"u has {len(inputs):,} rows and y has {len(outputs):,}; they must match.")
         return np.concatenate([outputs, inputs], axis=1)
+
+    def plain_row(self, u: Any, y: Any) -> list[float] | None:
+        """One standardised row, if it comes as floats that need no closer look. On so few, NumPy is slow."""
+        outputs, inputs = _plain(y), _plain(u)
+        if len(outputs) != len(self.outputs) or len(inputs) != len(self.inputs):
+            return None
+        row = outputs + inputs
+        for index, (centre, scale) in enumerate(self._units):
+            if not isinstance(value := row[index], float) or abs(value) > LARGEST:
+                return None
+            row[index] = (value - centre) / scale
+        return row
+
+    @cached_property
+    def _units(self) -> list[tuple[float, float]]:
+        return list(zip(self.centre.tolist(), self.scale.tolist(), strict=True))
 
     def _flat_or_rows(self, values: Any, name: str, names: list[str]) -> Floats:
         if not isinstance(values, np.ndarray | float | list):

@@ -183,8 +183,8 @@ class Refinement:
             regressors = replace(regressors, projection=regressors.projection + turn)
         if curve is not None:
             curve = np.array([curve[0], curve[1] + change[self._n_dynamic : self.size]])
-        member = replace(
-            member, regressors=regressors, coefficients=member.coefficients + change[:size], curve=curve
+        member = member.but(
+            regressors=regressors, coefficients=member.coefficients + change[:size], curve=curve
         )
         member = stabilised(member) if regressors.is_linear else member
         return self._run(member, trial.starts + change[self.size :].reshape(trial.starts.shape))
