@@ -102,3 +102,11 @@ def test_bad_options_exit_with_a_message(run, flags, message):
     shown = run(*flags.split())
     assert (shown.code, shown.out) == (2, "")
     assert message in shown.err
+
+
+def test_of_very_many_experts_only_the_best_are_printed(run, table):
+    wide = table.with_columns(**{f"far{k}": pl.col("load") + 100 + k for k in range(300)})
+    out = run(data=wide).out
+    assert "far196 " in out
+    assert "far197 " not in out
+    assert "the best 200 of 303 experts" in out

@@ -28,7 +28,7 @@ from hedgeprobe.errors import InputError
 if TYPE_CHECKING:
     from hedgeprobe.combining import Combination
 
-_SHOWN = 20
+_SHOWN, _EXPERTS_SHOWN = 20, 200
 
 
 def _switch(name: str, text: str) -> Any:
@@ -205,8 +205,10 @@ def _print_scores(summary: dict[str, Any]) -> None:
     labels = {"best_expert": "best expert in hindsight", "best_convex": "best fixed mix in hindsight"}
     rows = [(labels.get(name, name), score, scored) for name, score in summary["scores"].items()]
     experts = sorted(summary["experts"].items(), key=lambda item: (math.isnan(item[1]), item[1]))
-    rows += [(name, score, summary["expert_rows"][name]) for name, score in experts]
+    rows += [(name, score, summary["expert_rows"][name]) for name, score in experts[:_EXPERTS_SHOWN]]
     print_table(["", summary["metric"], "rows"], rows)
+    if len(experts) > _EXPERTS_SHOWN:
+        print(f"These are the best {_EXPERTS_SHOWN} of {len(experts):,} experts; --json lists them all.")
     if summary["crps"] is not None:
         print(f"CRPS {summary['crps']:.6g}.")
     for level, coverage in summary["coverage"].items():
