@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+import polars as pl
 
 import hedgeprobe as hp
 from benchmarks.forecasts import panel
@@ -23,6 +24,7 @@ def _tables() -> Iterator[Comparison]:
     by_time = np.arange(len(y)).reshape(-1, 365).T.ravel()
     for case, convert, rows in (
         ("Polars", lambda: table, slice(None)),
+        ("Polars in chunks", lambda: pl.concat(table.iter_slices(100_000), rechunk=False), slice(None)),
         ("pandas", table.to_pandas, slice(None)),
         ("Polars in time order", lambda: table[by_time], by_time),
     ):

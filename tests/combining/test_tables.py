@@ -221,3 +221,19 @@ def test_series_that_start_late_in_a_table_in_time_order_stay_apart():
     assert result.series_scores()["shop"].to_list() == [f"shop {seed}" for seed in range(4)]
     for forecast, part in zip(result.to_table().partition_by("shop"), parts, strict=True):
         assert_array_equal(forecast["forecast"], as_arrays(part))
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        *KINDS.values(),
+        lambda table: table.to_pandas().convert_dtypes(),
+        lambda table: table.to_pandas(use_pyarrow_extension_array=True),
+    ],
+)
+@pytest.mark.parametrize("width", [pl.Float32, pl.Float64])
+def test_floats_with_gaps_read_alike_however_they_are_held(convert, width, monkeypatch):
+    monkeypatch.setattr("hedgeprobe.combining.tabular._MANY_ROWS", 0)
+    table = one_series().cast(width)
+    in_chunks = pl.concat(table.iter_slices(7), rechunk=False)
+    assert_array_equal(hp.combine(convert(in_chunks), threads=2).forecast, as_arrays(table))

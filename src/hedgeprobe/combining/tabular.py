@@ -6,12 +6,14 @@ import narwhals as nw
 import numpy as np
 
 from hedgeprobe.combining.columns import Frame, Roles
-from hedgeprobe.combining.engine import Schedule
+from hedgeprobe.combining.engine import Schedule, in_parallel
 from hedgeprobe.combining.panel import Columns, Layout, Panel, grouped, schedule_of, sorted_within, split
 from hedgeprobe.errors import InputError
 from hedgeprobe.kernels.jit import Floats, Ints
 from hedgeprobe.tables.faults import CellError
 from hedgeprobe.tables.frames import column_values
+
+_MANY_ROWS = 200_000
 
 
 class Keys(NamedTuple):
@@ -30,7 +32,7 @@ def panel_of(
     """`outcomes` are in the table's order."""
     keys = keys_of(frame, roles, day_first, threads)
     layout, schedule, times = scheduled(keys, delay)
-    forecasts = forecasts_of(frame, roles, layout)
+    forecasts = forecasts_of(frame, roles, layout, threads)
     outcomes, horizons = layout.arranged(outcomes), horizons_of(layout, keys.steps)
     return Panel(list(roles.experts), forecasts, outcomes, layout, schedule, times, horizons, keys.kind)
 
@@ -85,9 +87,20 @@ def horizons_of(layout: Layout, steps: Floats | None) -> Ints | None:
     return None if steps is None else steps[layout.input_rows(layout.offsets[:-1])].astype(np.int64)
 
 
-def forecasts_of(frame: Frame, roles: Roles, layout: Layout) -> Columns:
-    names = (name for own in roles.experts.values() for name in own if name)
-    values = {name: column_values(frame.get_column(name)) for name in names}
+def forecasts_of(frame: Frame, roles: Roles, layout: Layout, threads: int | None = 1) -> Columns:
+    names = list(dict.fromkeys(name for own in roles.experts.values() for name in own if name))
+    native, schema = frame.to_native(), frame.schema
+
+    def numbers(name: str) -> Any:
+        """Floats keep their width until a block is gathered, and skip Narwhals' cost per column."""
+        if schema[name].is_float() and (values := native[name].to_numpy()).dtype.kind == "f":
+            return values
+        return column_values(frame.get_column(name))
+
+    # A column in several chunks, or with nulls, is copied.
+    values = dict(
+        zip(names, in_parallel(numbers, names, threads if len(frame) > _MANY_ROWS else 1), strict=True)
+    )
     return Columns(
         [[values[name] if name else None for name in own] for own in roles.experts.values()], layout
     )
