@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgeprobe.combining.engine import Engine, Issued, in_parallel
+from hedgeprobe.combining.engine import Engine, Issued
 from hedgeprobe.combining.panel import Panel
+from hedgeprobe.combining.threads import in_parallel
 from hedgeprobe.kernels.combining.losses import LOSSES
 from hedgeprobe.kernels.combining.rule import LARGEST
 from hedgeprobe.kernels.combining.totals import (

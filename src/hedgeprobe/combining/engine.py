@@ -1,9 +1,7 @@
 """The learners of many series as one matrix of states, and the runs that carry them forward."""
 
 import math
-import os
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
@@ -15,6 +13,7 @@ from numpy.typing import NDArray
 
 from hedgeprobe.combining.catalogue import RULES
 from hedgeprobe.combining.settings import MAX_EXPERTS, Settings
+from hedgeprobe.combining.threads import in_parallel
 from hedgeprobe.errors import InputError
 from hedgeprobe.kernels.combining import checks, conformal, history
 from hedgeprobe.kernels.combining.drivers import driver_of, learner_size, work_size
@@ -297,15 +296,3 @@ def _aligned_zeros(size: int) -> Floats:
     """Starting on a cache line. A vector that straddles two is slow to read back."""
     padded = np.zeros(size + 8)
     return padded[-padded.__array_interface__["data"][0] % 64 // 8 :][:size]
-
-
-def in_parallel(work: Callable[[Any], Any], items: list[Any], threads: int | None) -> Iterator[Any]:
-    """Results in order, on as many threads as this process has cores unless told otherwise."""
-    if threads is None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        threads = int(os.environ.get("NUMBA_NUM_THREADS") or cores)
-    if min(as_count(threads, "threads"), len(items)) <= 1:
-        yield from map(work, items)
-        return
-    with ThreadPoolExecutor(min(threads, len(items))) as pool:
-        yield from pool.map(work, items)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgeprobe.combining.engine import Blocks, Schedule, in_parallel
+from hedgeprobe.combining.engine import Blocks, Schedule
+from hedgeprobe.combining.threads import in_parallel
 from hedgeprobe.kernels.combining.ordering import count_known, sort_into_groups
 from hedgeprobe.kernels.jit import Floats, Ints
 

@@ -6,8 +6,9 @@ import narwhals as nw
 import numpy as np
 
 from hedgeprobe.combining.columns import Frame, Roles
-from hedgeprobe.combining.engine import Schedule, in_parallel
+from hedgeprobe.combining.engine import Schedule
 from hedgeprobe.combining.panel import Columns, Layout, Panel, grouped, schedule_of, sorted_within, split
+from hedgeprobe.combining.threads import in_parallel
 from hedgeprobe.errors import InputError
 from hedgeprobe.kernels.jit import Floats, Ints
 from hedgeprobe.tables.faults import CellError
