@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hedgeprobe.errors import InputError
+from hedgeprobe.tables import cells
 
 
 @pytest.mark.parametrize(
@@ -96,3 +97,18 @@ def test_formatted_numbers_read_back(read, values, marks):
     cells = [f"{value:,.2f}".translate(str.maketrans(",.", marks)) for value in values]
     content = "id;y\n" + "".join(f"A;{cell}\n" for cell in cells)
     assert read(content, ["y"], text=["id"])["y"] == [float(f"{value:.2f}") for value in values]
+
+
+@pytest.mark.parametrize("stacked_cells", [1, 6, 1000])
+def test_columns_that_are_read_together_keep_their_own_marks(read, monkeypatch, stacked_cells):
+    monkeypatch.setattr(cells, "_STACKED_CELLS", stacked_cells)
+    content = "a;b;note;c;d\n1,5;1.5;1 st;$2;NA\n1.234;1,234;x;(3);7,25\nNA;2;y;4;8\n"
+    assert read(content) == {
+        "a": [1.5, 1234, None],
+        "b": [1.5, 1234, 2],
+        "note": ["1 st", "x", "y"],
+        "c": [2, -3, 4],
+        "d": [None, 7.25, 8],
+    }
+    with pytest.raises(InputError, match="line 4, column 'd'"):
+        read(content.replace(";8", ";oops"))

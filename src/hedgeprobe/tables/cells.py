@@ -1,6 +1,7 @@
 """A table as its file holds it, before any cell is given a meaning."""
 
 import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -9,6 +10,7 @@ import polars as pl
 _NO_VALUE_WORDS = ("na", "n/a", "#n/a", "#na", "#nv", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none")
 MISSING = frozenset((*_NO_VALUE_WORDS, "", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "?", "\\n"))
 COMMENT = r"\s*(#|%|//|```)"
+_STACKED_CELLS = 1_000_000
 
 _NUMBER = re.compile(
     r"\(?[-+\N{MINUS SIGN}]?[$€£¥]? ?[-+]?([.,]?\d([\d.,'\N{RIGHT SINGLE QUOTATION MARK}]|\s\d{3})*"
@@ -75,6 +77,19 @@ class Cells:
 def repeats(column: pl.Series) -> bool:
     """Whether it pays to work on the distinct values alone."""
     return column.dtype == pl.String and column.head(100_000).n_unique() < min(len(column), 100_000) / 2
+
+
+def cell_by_cell(work: Callable[..., pl.DataFrame], *tables: Sequence[pl.Series]) -> Iterator[pl.DataFrame]:
+    """What `work` gives for each column of the tables, which have one shape.
+
+    Short columns go through it end to end, since a call to Polars costs as much as thousands of cells.
+    """
+    height = len(tables[0][0]) if tables[0] else 0
+    count = max(_STACKED_CELLS // max(height, 1), 1)
+    for first in range(0, len(tables[0]), count):
+        stacks = [table[first : first + count] for table in tables]
+        result = work(*map(pl.concat, stacks))
+        yield from (result.slice(index * height, height) for index in range(len(stacks[0])))
 
 
 def by_position(columns: list[pl.Series]) -> pl.DataFrame:

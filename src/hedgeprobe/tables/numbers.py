@@ -1,11 +1,11 @@
 """Numbers as people write them. A cell such as 1,234 is read only when something settles its meaning."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import polars as pl
 
-from hedgeprobe.tables.cells import MISSING
+from hedgeprobe.tables.cells import MISSING, cell_by_cell, is_missing
 from hedgeprobe.tables.faults import CellError, shown
 
 PLAIN = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
@@ -40,22 +40,17 @@ _MAYBE_NUMBER = r"^[^\p{L}0-9]*\d[\d.,'\s\u2019]*([eEdD][-+]?\d+)?[^\d]{0,6}$"
 class NumberColumn:
     """A column of text, read with each decimal mark. `marks` are those that some cell needs."""
 
-    def __init__(self, cells: pl.Series) -> None:
+    def __init__(self, cells: pl.Series, readings: pl.DataFrame) -> None:
         self.cells = cells
-        self.texts = texts = _tidied(cells)
-        self.either = texts.str.contains(_EITHER).fill_null(False)
-        commas, points = (texts.str.contains(mark, literal=True).any() for mark in ",.")
-        self.read = {
-            ".": _read(texts, ".") if commas else texts.cast(pl.Float64, strict=False),
-            ",": _read(texts, ",") if commas or points else texts.cast(pl.Float64, strict=False),
-        }
-        valid = {mark: values.is_not_null() for mark, values in self.read.items()}
-        self.needs = {".": valid["."] & ~valid[","], ",": valid[","] & ~valid["."]}
+        self.texts, self.either, self.stray = (readings[name] for name in ("text", "either", "stray"))
+        self.read = {mark: readings[mark].alias(cells.name) for mark in ".,"}
+        self.needs = {mark: readings[f"needs {mark}"] for mark in ".,"}
         self.marks = {mark for mark, rows in self.needs.items() if rows.any()}
-        self.stray = texts.is_not_null() & ~valid["."] & ~valid[","]
 
     def is_mostly_numbers(self) -> bool:
         """By cells, or by distinct cells, since a word for "missing" may be the commonest cell of all."""
+        if not self.stray.any():
+            return True
         words = self.texts.filter(self.stray)
         words = words.filter(~words.str.contains(_NUMBERLIKE))
         filled = self.texts.drop_nulls()
@@ -89,11 +84,26 @@ class NumberColumn:
         return CellError(self.cells.name, row, f"{shown(self.cells[row])} {problem}")
 
 
-def as_numbers(column: pl.Series, *, required: bool, point: bool) -> pl.Series | NumberColumn | None:
-    """Float64, or text still to be settled, or None for a column that need not and does not hold numbers.
+def find_numbers(
+    columns: Iterable[pl.Series], *, required: Container[str], point: bool
+) -> dict[str, pl.Series | NumberColumn]:
+    """Each column that must or does hold numbers, as Float64 or as text still to be settled.
 
     `point` says that 1.234 is known to have a decimal point.
     """
+    tried = (_as_floats(column, column.name in required, point) for column in columns)
+    kept = [column for column in tried if column is not None]
+    found: dict[str, pl.Series | NumberColumn] = {column.name: column for column in kept}
+    texts = [column for column in kept if column.dtype == pl.String]
+    for cells, readings in zip(texts, cell_by_cell(_readings, texts), strict=True):
+        found[cells.name] = numbers = NumberColumn(cells, readings)
+        if cells.name not in required and not numbers.is_mostly_numbers():
+            del found[cells.name]
+    return found
+
+
+def _as_floats(column: pl.Series, required: bool, point: bool) -> pl.Series | None:
+    """Float64 where that is plain, else text that may be numbers, or None for a column that is not."""
     if column.dtype.is_numeric() or column.dtype == pl.Null or (required and column.dtype == pl.Boolean):
         return _without_nan(column.cast(pl.Float64))
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
@@ -103,15 +113,14 @@ def as_numbers(column: pl.Series, *, required: bool, point: bool) -> pl.Series |
     cells = column.cast(pl.String)
     values = cells.cast(pl.Float64, strict=False)
     rest = cells.filter(values.is_null()).drop_nulls()
-    if _is_missing(rest.head(100)).all() and _is_missing(rest).all():
+    if all(map(is_missing, rest.head(100))) and all(map(is_missing, rest.unique())):
         if point or not cells.str.contains(".", literal=True).any():
             return _without_nan(values)
     elif required and (words := cells.str.strip_chars().str.to_lowercase()).is_in(["true", "false"]).any():
         cells = words.replace({"true": "1", "false": "0"})
     elif not required and values.null_count() == len(values) and not rest.str.contains(_MAYBE_NUMBER).any():
         return None
-    numbers = NumberColumn(cells)
-    return numbers if required or numbers.is_mostly_numbers() else None
+    return cells
 
 
 def usual_mark(columns: Iterable[pl.Series | NumberColumn], known: str | None) -> str | None:
@@ -125,8 +134,23 @@ def _without_nan(values: pl.Series) -> pl.Series:
     return values.fill_nan(None) if math.isnan(values.sum()) else values
 
 
-def _is_missing(texts: pl.Series) -> pl.Series:
-    return texts.str.strip_chars().str.to_lowercase().is_in(list(MISSING))
+def _readings(cells: pl.Series) -> pl.DataFrame:
+    """Each cell's value under each decimal mark, and whether it needs that mark, takes either or neither."""
+    texts = _tidied(cells)
+    commas, points = (texts.str.contains(mark, literal=True).any() for mark in ",.")
+    by_point = _read(texts, ".") if commas else texts.cast(pl.Float64, strict=False)
+    by_comma = _read(texts, ",") if commas or points else by_point
+    return pl.DataFrame(
+        {
+            "text": texts,
+            ".": by_point,
+            ",": by_comma,
+            "needs .": by_point.is_not_null() & by_comma.is_null(),
+            "needs ,": by_comma.is_not_null() & by_point.is_null(),
+            "either": texts.str.contains(_EITHER).fill_null(False),
+            "stray": texts.is_not_null() & by_point.is_null() & by_comma.is_null(),
+        }
+    )
 
 
 def _tidied(cells: pl.Series) -> pl.Series:
@@ -135,7 +159,7 @@ def _tidied(cells: pl.Series) -> pl.Series:
     if odd.is_empty():
         return cells
     texts = cells.gather(odd).str.strip_chars()
-    texts = texts.set(_is_missing(texts), None).str.replace_many(_LOOKALIKES)
+    texts = texts.set(texts.str.to_lowercase().is_in(list(MISSING)), None).str.replace_many(_LOOKALIKES)
     for pattern, replacement in _REWRITES:
         texts = texts.str.replace(pattern, replacement)
     texts = texts.str.replace_all(r"[\s']", "").zip_with(texts.str.contains(_SPACED), texts)

@@ -12,7 +12,7 @@ from hedgeprobe.tables.cells import Cells, is_number, is_value
 from hedgeprobe.tables.faults import CellError, shown
 from hedgeprobe.tables.formats.sources import load_cells
 from hedgeprobe.tables.header import Wanted, extent, find_columns, repeated
-from hedgeprobe.tables.numbers import NumberColumn, as_numbers, usual_mark
+from hedgeprobe.tables.numbers import NumberColumn, find_numbers, usual_mark
 from hedgeprobe.tables.options import ReadOptions
 from hedgeprobe.tables.tidying import clean_labels, drop_blank_rows, drop_footer
 from hedgeprobe.tables.totals import labelled_totals, sums_the_rest
@@ -150,14 +150,12 @@ class _Table:
     def _read_numbers(self) -> None:
         cells, stated = self.cells, self.options.decimal
         plain = stated == "." or (stated is None and cells.decimal == ".")
-        found = {
-            column.name: as_numbers(
-                column, required=column.name in self.chosen and column.name not in self.times, point=plain
-            )
+        columns = (
+            column
             for column in cells.frame
             if column.name not in self.ids and (column.name not in self.times or _has_marked_numbers(column))
-        }
-        numbers = {key: column for key, column in found.items() if column is not None}
+        )
+        numbers = find_numbers(columns, required=self.chosen.keys() - self.times, point=plain)
         usual = usual_mark(numbers.values(), cells.decimal)
         rough = [
             column.rough(stated or usual) if isinstance(column, NumberColumn) else column

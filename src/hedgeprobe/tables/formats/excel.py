@@ -1,13 +1,14 @@
 """Excel sheets, as the text that a CSV file of them would hold at full precision."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from hedgeprobe.errors import InputError, unknown
-from hedgeprobe.tables.cells import Cells, by_position
+from hedgeprobe.tables.cells import Cells, by_position, cell_by_cell
 from hedgeprobe.tables.header import HEAD_ROWS, Layout, count_named, find_layout
 from hedgeprobe.tables.limits import check_shape, check_unpacked
 from hedgeprobe.tables.names import name_key
@@ -46,19 +47,26 @@ def read_sheet(path: Path, named: Sequence[str], sheet: str | None, decimal: str
     # As text the library rounds numbers to nine decimals, and as floats it also parses text such as 007.
     # As booleans it gives null for all but true numbers and booleans, which tells the two apart.
     texts = grids[names[0]] if names[0] in grids else load("string")
-    columns = zip(texts, load("float"), load("boolean"), strict=True)
-    return by_position([_as_text(text, numbers, flags, decimal) for text, numbers, flags in columns])
+    loads = (grid.get_columns() for grid in (texts, load("float"), load("boolean")))
+    columns = cell_by_cell(partial(_as_text, decimal=decimal), *loads)
+    return by_position([_short_stamps(column["text"], column["is_stamp"]) for column in columns])
 
 
-def _as_text(text: pl.Series, numbers: pl.Series, flags: pl.Series, decimal: str) -> pl.Series:
+def _as_text(text: pl.Series, numbers: pl.Series, flags: pl.Series, decimal: str) -> pl.DataFrame:
     spelled = numbers.cast(pl.String).str.strip_suffix(".0")
     spelled = spelled.str.replace(
         r"^(-?[1-9][0-9]{0,2}\.[0-9]{3})$", "${1}0"
     )  # so that 1.234 is not in doubt
     is_number = flags.is_not_null() & ~text.is_in(["true", "false"]).fill_null(False)
     text = spelled.str.replace(".", decimal, literal=True).zip_with(is_number, text)
-    # A sheet stores a date as that day's midnight, and a time of day as a moment of its day zero.
-    stamps = text.filter(text.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2} "))
+    return pl.DataFrame({"text": text, "is_stamp": text.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2} ")})
+
+
+def _short_stamps(text: pl.Series, is_stamp: pl.Series) -> pl.Series:
+    """A sheet stores a date as that day's midnight, and a time of day as a moment of its day zero."""
+    stamps = text.filter(is_stamp)
+    if stamps.is_empty():
+        return text
     if stamps.str.starts_with("1899-12-31 ").all():
         return text.str.strip_prefix("1899-12-31 ")
     return text.str.strip_suffix(" 00:00:00") if stamps.str.ends_with(" 00:00:00").all() else text
