@@ -108,7 +108,7 @@ def write_table(frame: "pl.DataFrame", path: str | Path | None, *, inputs: Input
     suffix = Path(path).suffix.lower()
     with whole_file(path, inputs=inputs) as draft, draft.open("wb") as file:
         if suffix in (".parquet", ".pq"):
-            frame.write_parquet(file)
+            frame.write_parquet(file, compression="snappy")  # twice as quick as zstd, to write and to read
         else:
             _inert(frame).write_csv(file, separator="\t" if suffix in (".tsv", ".tab") else ",")
 
