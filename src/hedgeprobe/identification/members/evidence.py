@@ -6,6 +6,7 @@ of the regressors and every held-out fold is then a small Cholesky factorisation
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -19,6 +20,8 @@ from hedgeprobe.kernels.jit import Floats, Ints
 ROUNDING = 1e-13
 # The precision of a coefficient that the data alone should decide, on standardised signals.
 VAGUE = 1e-9
+# From this many regressors, it pays to derive the sums of most lags from those of the lag before.
+WIDE = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,34 +33,20 @@ class Moments:
 
     @classmethod
     def gather(cls, regressors: Regressors, log: Floats, n_outputs: int, groups: list[Ints]) -> Self:
-        def table(rows: Ints) -> Floats:
-            lines = regressors.table(log, rows, spare=n_outputs)
-            lines[regressors.size :] = log[:, :n_outputs].T[:, rows]
-            return lines
-
-        def products(rows: Ints, lines: slice | Ints = slice(None)) -> Floats:
-            total = np.zeros((width, width))[lines]
-            for each in map(table, regressors.blocks(rows)):
-                total += each[lines] @ each.T
-            return total
-
-        width = regressors.size + n_outputs
+        products, width = partial(_products, regressors, log, n_outputs), regressors.size + n_outputs
         sums = np.empty((len(groups), width, width))
         for total, rows in zip(sums, groups, strict=True):
             breaks = np.flatnonzero(np.diff(rows) != 1)
-            if not regressors.is_linear or width < 30 or len(rows) < 4 * len(breaks) + width:
+            if not regressors.is_linear or width < WIDE or len(rows) < 4 * len(breaks) + width:
                 total[:] = products(rows)
                 continue
             # A tap one lag further back sums the same products, but for the ends of each run of rows.
             follows = np.r_[False, (np.diff(regressors.taps, axis=0) == (1, 0)).all(axis=1)]
             heads = np.r_[np.flatnonzero(~follows), len(follows) : width]
-            change = (
-                products(rows[np.r_[0, breaks + 1]])[1:, 1:] - products(rows[np.r_[breaks, -1]])[:-1, :-1]
-            )
-            known = products(rows, heads)
-            total[heads] = known
+            gained, lost = products(rows[np.r_[0, breaks + 1]]), products(rows[np.r_[breaks, -1]])
+            total[heads] = known = products(rows, heads)
             for line in np.flatnonzero(follows):
-                total[line, 1:] = total[line - 1, :-1] + change[line - 1]
+                total[line, 1:] = total[line - 1, :-1] + gained[line, 1:] - lost[line - 1, :-1]
                 total[line, heads] = known[:, line]
         return cls(regressors, sums)
 
@@ -71,6 +60,18 @@ class Moments:
     def pooled(self, without: int | None = None) -> "Regression":
         groups = [sums for index, sums in enumerate(self.sums) if index != without]
         return Regression(self.regressors, np.sum(groups, axis=0))
+
+
+def _products(
+    regressors: Regressors, log: Floats, n_outputs: int, rows: Ints, lines: slice | Ints = slice(None)
+) -> Floats:
+    """Some `lines` of [x, y]'[x, y] over these rows."""
+    total = np.zeros((regressors.size + n_outputs,) * 2)[lines]
+    for block in regressors.blocks(rows):
+        table = regressors.table(log, block, spare=n_outputs)
+        table[regressors.size :] = log.take(block, axis=0).T[:n_outputs]
+        total += table[lines] @ table.T
+    return total
 
 
 def cholesky(matrix: Floats, damping: float = 0.0) -> Floats:

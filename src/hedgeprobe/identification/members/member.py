@@ -55,7 +55,7 @@ class Member:
     @property
     def own(self) -> slice:
         """Its `columns`, which are adjacent, as an index that copies nothing."""
-        return slice(self.columns[0], self.columns[-1] + 1)
+        return slice(self.columns.item(0), self.columns.item(-1) + 1)
 
     @property
     def n_feedback(self) -> int:
@@ -164,7 +164,10 @@ class Member:
 
     def lesson(self, log: Floats, rows: Ints) -> Floats:
         """The regressors' table at these rows, then a line for what each column's sum should have been."""
-        table, outputs = self.regressors.table(log, rows, len(self.columns)), log[:, self.own][rows]
+        table, outputs = (
+            self.regressors.table(log, rows, len(self.columns)),
+            log.take(rows, axis=0)[:, self.own],
+        )
         table[self.regressors.size :] = (outputs if self.link is IDENTITY else self.link.targets(outputs)).T
         return table
 

@@ -131,9 +131,8 @@ class Tracker:
         log = self.recent[: self._first + self.pending]
         log = log if self.fixed else without_glitches(log, self.ensemble.n_outputs)
         rows, missing = np.arange(self._first, len(log)), np.isnan(log[self._first :])
-        return log if self.fixed else self._bridged(log), rows[
-            ~missing.any(axis=1)
-        ] if missing.any() else rows
+        rows = rows[~missing.any(axis=1)] if missing.any() else rows
+        return log if self.fixed else self._bridged(log), rows
 
     def _bridged(self, log: Floats) -> Floats:
         if np.isnan(log).any():
@@ -143,15 +142,19 @@ class Tracker:
             self.ensemble.members[-1].fill(log, depth)
         return log
 
+    @cached_property
+    def _least_moves(self) -> Floats:
+        return MOVED * np.ptp(self.ensemble.span, axis=0)
+
     def _teaches(self, log: Floats) -> bool:
         """Whether an input has just moved, or the outputs still answer one that did.
 
         Other rows hold only noise. Learning from them would wear away what is known of the dynamics.
         """
-        n_outputs, (low, high) = self.ensemble.n_outputs, self.ensemble.span
+        n_outputs = self.ensemble.n_outputs
         if log.shape[1] == n_outputs:
             return bool((_range(log[self._first - 1 :]) > 1e-9).any())
-        twin, least = self.ensemble.members[-1], MOVED * (high - low)
+        twin, least = self.ensemble.members[-1], self._least_moves
         if (_range(log[self._first - twin.regressors.depth - 1 :]) > least)[n_outputs:].any():
             return True
         swing = np.maximum(least[:n_outputs], 8 * np.sqrt(twin.noise.diagonal()))
@@ -162,12 +165,11 @@ class Tracker:
     def _finish_block(self) -> None:
         log, rows = self._block()
         if len(rows) and self._teaches(log):
-            lessons, bridged = _lessons(self.ensemble.members, log, rows), self._bridged(log)
+            members, bridged = self.ensemble.members, self._bridged(log)
+            lessons = _lessons(members, log, rows)
             # Fixed orders skip the rows after a gap, but are judged on them.
-            self._judge(
-                bridged, rows, lessons if bridged is log else _lessons(self.ensemble.members, bridged, rows)
-            )
-            self.ensemble = replace(self.ensemble, members=_taught(self.ensemble.members, lessons))
+            self._judge(bridged, rows, lessons if bridged is log else _lessons(members, bridged, rows))
+            self.ensemble = replace(self.ensemble, members=_taught(members, lessons))
             if not self.moved.all():
                 self.moved |= _range(log[self._first :, self.ensemble.n_outputs :]) > 0
         self.recent[:-BLOCK], self.pending = self.recent[BLOCK:], 0
@@ -175,11 +177,12 @@ class Tracker:
     def _judge(self, log: Floats, rows: Ints, lessons: Lessons) -> None:
         """Score the members on a block that they have yet to learn, and weigh them anew if it is time."""
         members, first, n_outputs = self.ensemble.members, self._first, self.ensemble.n_outputs
-        errors, measured = np.zeros((2, n_outputs, len(members), len(rows))), log[rows, :n_outputs].T
+        measured = log.take(rows, axis=0).T[:n_outputs]
+        errors = np.zeros((2, n_outputs, len(members), len(rows)))
         for index, member in enumerate(members):
             if not member.output_error:
-                sums = member.coefficients @ lessons[member.regressors][:-n_outputs]
-                errors[1, :, index] = measured - member.link.forward(sums)
+                sums = member.coefficients.dot(lessons[member.regressors][:-n_outputs])
+                np.subtract(measured, member.link.forward(sums), out=errors[1, :, index])
         self._look_for_drift(np.vecdot(errors[1], errors[1]) + 1e-16, len(rows))
         if not self.adapting:
             return

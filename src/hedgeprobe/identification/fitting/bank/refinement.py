@@ -57,19 +57,30 @@ class Refinement:
     """The polynomial that errors pass through before they are squared, if the noise is coloured."""
 
     def __post_init__(self) -> None:
-        record, member = self.folds.record, self.member
-        self.depth, self.order, self.column = (
-            member.regressors.depth,
-            member.n_feedback,
-            int(member.columns[0]),
-        )
+        member = self.member
+        self.depth, self.order, self.column = member.regressors.depth, member.n_feedback, member.own.start
+        self._cut_windows()
+        self._n_dynamic = member.coefficients.size + self.moves_units * member.regressors.projection.size
+        self.size = self._n_dynamic + (0 if member.curve is None else member.curve.shape[1])
+        every = np.arange(self.size + self._lags.size + 1)
+        dynamic, curve, lags, errors = np.split(every, [self._n_dynamic, self.size, -1])
+        # The parameter that each line of a window's derivatives belongs to, and so each product of lines.
+        places = [np.concatenate([dynamic, own, curve, errors]) for own in lags.reshape(-1, self.order)]
+        self._cells = np.ravel([own[:, None] * len(every) + own for own in places])
+
+    def _cut_windows(self) -> None:
+        """Lay the windows end to end in one log, with NaN for the outputs that a run is to give."""
+        record = self.folds.record
         self.windows: list[slice] = []
         """Where each lies in a trial's log. Its first `depth` rows come before those simulated."""
         logs, counted = [record.log[:0]], [np.zeros(0, dtype=bool)]
         for start, stop in self.folds.windows(self.most_rows, self.depth + 2 * self.order + 2):
             seen = record.measured[start + self.depth : stop, self.column].copy()
             if self.hidden is not None:
-                seen[slice(*np.maximum(self.folds.edges[self.hidden :][:2] - start - self.depth, 0))] = False
+                low, high = np.maximum(
+                    self.folds.edges[self.hidden : self.hidden + 2] - start - self.depth, 0
+                )
+                seen[low:high] = False
             if len(used := np.flatnonzero(seen)):
                 logs.append(record.log[start + used[0] : start + self.depth + used[-1] + 1])
                 counted += [np.zeros(self.depth, dtype=bool), seen[used[0] : used[-1] + 1]]
@@ -81,21 +92,10 @@ class Refinement:
         self._lags = firsts + self.depth - 1 - np.arange(self.order)
         self.simulated = np.ones(len(self._log), dtype=bool)
         self.simulated[firsts + np.arange(self.depth)] = False
-        self._rows = np.maximum(np.arange(len(self._log)), self.depth)
+        self._rows = np.maximum(np.arange(len(self._log)), self.depth)  # the first have no lags to read
         self._measured = self._log[:, self.column].copy()
         self._measured_starts = self._measured[self._lags]
         self._log[self.simulated, self.column] = np.nan
-        self._n_dynamic = member.coefficients.size + self.moves_units * member.regressors.projection.size
-        self.size = self._n_dynamic + (0 if member.curve is None else member.curve.shape[1])
-        every = np.arange(self.size + self._lags.size + 1)
-        dynamic, curve, lags = (
-            every[: self._n_dynamic],
-            every[self._n_dynamic : self.size],
-            every[self.size : -1],
-        )
-        # The parameter that each line of a window's derivatives belongs to. The errors come last.
-        places = [np.concatenate([dynamic, own, curve, every[-1:]]) for own in lags.reshape(-1, self.order)]
-        self._cells = np.ravel([own[:, None] * len(every) + own for own in places])
 
     def start(self, lags: Floats | None = None) -> Trial:
         """The member's runs from these starting lags, or else from the measured ones less their noise."""
