@@ -45,6 +45,7 @@ def run_child(job: child.Job) -> None:
             env=os.environ
             | {
                 "POLARS_MAX_THREADS": str(min(4, pl.thread_pool_size())),
+                "POLARS_THP": "1",  # huge pages, since page faults are much of a large table's cost
                 "OPENBLAS_NUM_THREADS": "1",
                 "RUST_BACKTRACE": "0",
             },
