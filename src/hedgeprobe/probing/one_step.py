@@ -51,31 +51,30 @@ class OneStep:
     def __init__(
         self, name: str, n_outputs: int, n_inputs: int, random: np.random.Generator, options: OneStepOptions
     ) -> None:
-        self._n_inputs = count = n_inputs
         self._random = random
         self._early, self._late = SCHEDULES[name]
         if (self._early != self._late) != (options.tau is not None):
             raise InputError("tau, the last D-optimal step, is needed by tau-infomax and tau-zero alone.")
         self._tau = 0 if options.tau is None else as_count(options.tau, "tau", least=0)
-        self._solver = _solver(options.solver, self._early, count)
+        self._solver = _solver(options.solver, self._early, n_inputs)
         searched = () if self._solver == greedy.ENUMERATE else (D_OPTIMAL, A_OPTIMAL, JOINT)
         self._random_rules = {UNIFORM, BINARY, *searched}
         self.link = as_link(options.link)
 
         na, nb = as_count(options.na, "na", least=0), as_count(options.nb, "nb")
-        self._lags = na * n_outputs, nb * count
+        self._lags = na * n_outputs, nb * n_inputs
         size = sum(self._lags) + bool(options.intercept)
         noise = "inverse-gamma" if self._early in (A_OPTIMAL, JOINT) else "inverse-wishart"
         self.posterior = Posterior(size, n_outputs, options.prior_precision, noise=noise)
         self.leverage = math.nan
         self._state = self.posterior.state
         self._settings = {
-            rule: np.array([rule, self._solver, sum(self._lags) - count]) for rule in SCHEDULES[name]
+            rule: np.array([rule, self._solver, sum(self._lags) - n_inputs]) for rule in SCHEDULES[name]
         }
-        self._x = np.ones(size)
+        self._x, self._u = np.ones(size), np.zeros(n_inputs)
         self._row = new_row(self._state)
-        self._vectors = np.zeros((count + 1, len(self._row)))
-        self._forms, self._point = np.zeros((2, count + 1, count + 1)), np.zeros((4, count + 1))
+        self._vectors = np.zeros((n_inputs + 1, len(self._row)))
+        self._forms, self._point = np.zeros((2, n_inputs + 1, n_inputs + 1)), np.zeros((4, n_inputs + 1))
 
     @property
     def residual(self) -> Floats:
@@ -97,8 +96,9 @@ class OneStep:
         self.leverage = greedy.learn(self._state, self._row, self._x, outputs, inputs, u, y, target)
 
     def propose(self, box: Floats, step: int) -> Floats:
+        """The next input, in an array that the next call reuses."""
         rule = self._early if step < self._tau else self._late
-        u = self._random.random(self._n_inputs) if rule in self._random_rules else np.empty(self._n_inputs)
+        u = self._random.random(out=self._u) if rule in self._random_rules else self._u
         x = np.nan_to_num(self._x) if math.isnan(self.leverage) else self._x
         greedy.choose(self._state, x, self._settings[rule], self._vectors, self._forms, self._point, box, u)
         return u
