@@ -72,24 +72,28 @@ def n4sid(train, past, u):
     return _n4sid(train, past, u, _best_on_last_third(_n4sid, (2, 3, 4, 6, 10, 18), train))
 
 
-def _frols(train, past, u, setting):
+def fit_frols(u, y, degree, lags, terms):
+    """SysIdentPy's model of one output, with the best `terms` products of up to `degree` lagged values."""
     from sysidentpy.basis_function import Polynomial
     from sysidentpy.model_structure_selection import FROLS
     from sysidentpy.parameter_estimation import LeastSquares
 
-    degree, lags, terms = setting
-    xlag = lags if u.shape[1] == 1 else [list(range(1, lags + 1))] * u.shape[1]
+    model = FROLS(
+        ylag=lags,
+        xlag=lags if u.shape[1] == 1 else [list(range(1, lags + 1))] * u.shape[1],
+        order_selection=False,
+        n_terms=terms,
+        estimator=LeastSquares(),
+        basis_function=Polynomial(degree=degree),
+    )
+    return model.fit(X=u, y=y)
+
+
+def _frols(train, past, u, setting):
+    lags = setting[1]
     inputs, columns = np.vstack([past[0][-lags:], u]), []
     for output in range(train[1].shape[1]):
-        model = FROLS(
-            ylag=lags,
-            xlag=xlag,
-            order_selection=False,
-            n_terms=terms,
-            estimator=LeastSquares(),
-            basis_function=Polynomial(degree=degree),
-        )
-        model.fit(X=train[0], y=train[1][:, [output]])
+        model = fit_frols(train[0], train[1][:, [output]], *setting)
         skipped = lags - model.max_lag
         run = model.predict(X=inputs[skipped:], y=past[1][-model.max_lag :, [output]])
         columns.append(run[-len(u) :])
