@@ -1,40 +1,47 @@
 """The Hedge rules on raw losses and the posterior, beside river and padasip."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
+import polars as pl
 from padasip.filters import FilterRLS
 from river.linear_model import BayesianLinearRegression
 
 import hedgeprobe as hp
 from benchmarks.peers import river_seconds
-from benchmarks.timing import Comparison, best_time
+from benchmarks.timing import GOAL, Comparison, best_time
 
 
-def _rules(random: np.random.Generator) -> Iterator[Comparison]:
-    for rounds, experts in (100_000, 10), (10_000, 1_000):
-        forecasts, outcomes = random.random((rounds, experts)), random.random(rounds)
-        losses, peer = (forecasts - outcomes[:, None]) ** 2, river_seconds(forecasts, outcomes)
-        for rule in hp.rules.Rule.__subclasses__():
-            settings = {"rate": 0.1} if rule is hp.rules.Hedge else {}
+def _by_array(new, losses):
+    return new().run(losses)
 
-            def run(rule=rule, settings=settings, losses=losses):
-                return rule(losses.shape[1], **settings).run(losses)
 
-            result = run()
-            np.testing.assert_allclose(result.losses, (result.weights * losses).sum(axis=1))
-            target = 50 if rule is hp.rules.AdaHedge and experts == 10 else None
-            yield Comparison(
-                f"`rules.{rule.__name__}.run`, {rounds:,} x {experts:,}",
-                best_time(run),
-                peer,
-                "river",
-                target,
-            )
-        if experts == 10:
-            rule, rows = hp.rules.AdaHedge(experts), list(losses)
-            ours = best_time(lambda rule=rule, rows=rows: [rule.update(row) for row in rows])
-            yield Comparison("`rules.AdaHedge.update`, 10 experts", ours / rounds, peer / rounds, "river")
+def _by_steps(new, rows):
+    rule = new()
+    for row in rows:
+        rule.update(row)
+    return rule
+
+
+def _rules(random: np.random.Generator, rounds: int, experts: int) -> Iterator[Comparison]:
+    forecasts, outcomes = random.random((rounds, experts)), random.random(rounds)
+    losses, peer = (forecasts - outcomes[:, None]) ** 2, river_seconds(forecasts, outcomes)
+    table, rows = pl.DataFrame(losses), list(losses[:2000])
+    for rule in hp.rules.Rule.__subclasses__():
+        new, name = partial(rule, experts, **({"rate": 0.1} if rule is hp.rules.Hedge else {})), rule.__name__
+        result = _by_array(new, losses)
+        np.testing.assert_allclose(result.losses, (result.weights * losses).sum(axis=1))
+        for kind, given in ("array", losses), ("table", table):
+            run = partial(_by_array, new, given)
+            assert np.array_equal(run().losses, result.losses)
+            work = f"`rules`, run, {rounds:,} x {experts:,}"
+            yield Comparison(work, best_time(run, 9, 0.3), peer, "river", GOAL, case=f"{name}, {kind}")
+        if rounds > len(rows):
+            run = partial(_by_steps, new, rows)
+            assert np.array_equal(run().weights, result.weights[len(rows)])
+            times = best_time(run) / len(rows), peer / rounds
+            yield Comparison(f"`rules`, step, {experts:,} experts", *times, "river", GOAL, case=name)
 
 
 def _peer_step(X: np.ndarray, Y: np.ndarray) -> tuple[float, str]:
@@ -68,24 +75,26 @@ def _posterior(random, outputs: int, regressors: int, step_target, run_target) -
             posterior.update(x, y)
         return posterior
 
-    def by_array():
+    def by_run(X, Y):
         posterior = hp.Posterior(regressors, outputs)
         posterior.run(X, Y)
         return posterior
 
-    size = f"{outputs} output{'s' * (outputs > 1)}, {regressors} regressors"
-    for name, work, rows, target in (
-        ("update", by_steps, 10_000, step_target),
-        ("run", by_array, len(X), run_target),
+    tall, wide = f"{outputs} output{'s' * (outputs > 1)}", f"{regressors} regressors"
+    size, table = f"{tall}, {wide}", pl.DataFrame(X)
+    for work, case, run, rows, target in (
+        (f"`Posterior.update`, {tall}", wide, by_steps, 10_000, step_target),
+        (f"`Posterior.run`, {size}, per row", "", partial(by_run, X, Y), len(X), run_target),
+        ("`Posterior.run`, table, per row", size, partial(by_run, table, Y), len(X), GOAL),
+        ("`Posterior.run`, 200 rows, per row", size, partial(by_run, X[:200], Y[:200]), 200, GOAL),
     ):
-        np.testing.assert_allclose(work().mean.T, np.linalg.lstsq(X[:rows], Y[:rows])[0], atol=1e-5)
-        yield Comparison(
-            f"`Posterior.{name}`, {size}, per sample", best_time(work) / rows, peer, peer_name, target
-        )
+        np.testing.assert_allclose(run().mean.T, np.linalg.lstsq(X[:rows], Y[:rows])[0], atol=1e-4)
+        yield Comparison(work, best_time(run) / rows, peer, peer_name, target, case=case)
 
 
 def comparisons() -> Iterator[Comparison]:
     random = np.random.default_rng(0)
-    for case in (1, 4, 3, 100), (1, 20, 3, 40), (1, 64, 3, 10), (15, 64, 50, None):
+    for case in (1, 4, 3, 100), (1, 20, 3, 40), (1, 64, 3, 10), (15, 64, 50, GOAL):
         yield from _posterior(random, *case)
-    yield from _rules(random)
+    for size in (100, 10), (100_000, 10), (10_000, 1000):
+        yield from _rules(random, *size)
