@@ -50,7 +50,7 @@ class Layout:
 class Columns:
     """A table's forecasts as `Blocks`. Only the slice in hand is ever copied."""
 
-    experts: list[list[Floats | None]]
+    experts: list[list[NDArray[np.floating[Any]] | None]]
     layout: Layout
 
     def __getitem__(self, places: slice) -> Floats:

@@ -12,7 +12,7 @@ from hedgeprobe.combining.threads import in_parallel
 from hedgeprobe.errors import InputError
 from hedgeprobe.kernels.jit import Floats, Ints
 from hedgeprobe.tables.faults import CellError
-from hedgeprobe.tables.frames import column_values
+from hedgeprobe.tables.frames import column_reader, column_values
 
 _MANY_ROWS = 200_000
 
@@ -90,18 +90,8 @@ def horizons_of(layout: Layout, steps: Floats | None) -> Ints | None:
 
 def forecasts_of(frame: Frame, roles: Roles, layout: Layout, threads: int | None = 1) -> Columns:
     names = list(dict.fromkeys(name for own in roles.experts.values() for name in own if name))
-    native, schema = frame.to_native(), frame.schema
-
-    def numbers(name: str) -> Any:
-        """Floats keep their width until a block is gathered, and skip Narwhals' cost per column."""
-        if schema[name].is_float() and (values := native[name].to_numpy()).dtype.kind == "f":
-            return values
-        return column_values(frame.get_column(name))
-
-    # A column in several chunks, or with nulls, is copied.
-    values = dict(
-        zip(names, in_parallel(numbers, names, threads if len(frame) > _MANY_ROWS else 1), strict=True)
-    )
+    threads = threads if len(frame) > _MANY_ROWS else 1  # a column in chunks, or with nulls, is copied
+    values = dict(zip(names, in_parallel(column_reader(frame), names, threads), strict=True))
     return Columns(
         [[values[name] if name else None for name in own] for own in roles.experts.values()], layout
     )

@@ -1,9 +1,10 @@
 """pandas, Polars and Arrow tables, through Narwhals, which loads only once a table is seen."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hedgeprobe.errors import InputError
 from hedgeprobe.kernels.jit import Floats
@@ -43,12 +44,24 @@ def column_values(column: "nw.Series[Any]") -> Floats:
     raise InputError(f"Column {column.name!r} holds {column.dtype} values, not numbers.")
 
 
+def column_reader(frame: "nw.DataFrame[Any]") -> Callable[[Any], NDArray[np.floating[Any]]]:
+    """`column_values` by name, for many columns. Floats keep their width, and cost less per call."""
+    native, schema = frame.to_native(), frame.schema
+
+    def read(name: Any) -> NDArray[np.floating[Any]]:
+        if schema[name].is_float() and (values := native[name].to_numpy()).dtype.kind == "f":
+            return values
+        return column_values(frame.get_column(name))
+
+    return read
+
+
 def table_values(table: Any, name: str) -> Floats:
     """All of a table's columns, as one row-major matrix."""
     frame = as_frame(table, name)
     matrix = np.empty(frame.shape)
-    for index, column in enumerate(frame.iter_columns()):
-        matrix[:, index] = column_values(column)
+    for index, values in enumerate(map(column_reader(frame), frame.columns)):
+        matrix[:, index] = values
     return matrix
 
 

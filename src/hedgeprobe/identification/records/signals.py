@@ -9,7 +9,7 @@ import numpy as np
 from hedgeprobe.errors import InputError, unknown
 from hedgeprobe.kernels.jit import Floats
 from hedgeprobe.tables.arrays import as_floats, as_matrix
-from hedgeprobe.tables.frames import as_frame, column_values, is_table, table_like
+from hedgeprobe.tables.frames import as_frame, column_reader, is_table, table_like
 
 LARGEST = 1e150
 MAX_SIGNALS = 200
@@ -63,11 +63,12 @@ class Signals:
         """A caller's inputs or outputs. A table's columns are matched by name, if the model has names."""
         if not is_table(values):
             return as_signal(values, name, len(names))
-        columns = {str(column.name): column for column in as_frame(values, name).iter_columns()}
+        frame = as_frame(values, name)
+        columns = {str(column): column for column in frame.columns}
         absent = [each for each in names if each not in columns]
         if absent and names not in (numbered("u", len(names)), numbered("y", len(names))):
             raise unknown(f"column of {name}", absent[0], columns)
-        chosen = values if absent else np.transpose([column_values(columns[each]) for each in names])
+        chosen = values if absent else np.transpose([*map(column_reader(frame), map(columns.get, names))])
         return as_signal(chosen, name, len(names))
 
     def log(self, u: Any, y: Any, last: int = 0) -> Floats:
