@@ -52,17 +52,12 @@ def step(function: Any = None, /, *, math: frozenset[str] = frozenset(), inline:
     return register_jitable(_nrt=False, error_model="numpy", fastmath=set(math), forceinline=inline)(function)
 
 
-@overload
-def driver(function: Function, /) -> Function: ...
-@overload
-def driver(*, allocates: bool = ...) -> Callable[[Function], Function]: ...
-def driver(function: Any = None, /, *, allocates: bool = False) -> Any:
+def driver(function: Function, /) -> Function:
     """Compile an entry point on its first call. It may close over steps and plain constants."""
-    if function is None:
-        return partial(driver, allocates=allocates)
+    assert isinstance(function, FunctionType)
     # Numba's cache misses edits to a callee in another file, so the sources go into the cache's file name.
     _name_by_content(function)
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": allocates}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
     try:
         compiled = numba.njit(cache=True, **options)(function)
         compiled._cache = _QuickCache(function)
