@@ -40,7 +40,8 @@ def first_affected(table, row, **options):
 @any_kind
 @pytest.mark.parametrize("order", ["by series", "by time", "shuffled"])
 @pytest.mark.parametrize("ids", [pl.String, pl.Categorical])
-def test_each_series_is_learned_alone_and_rows_keep_their_order(kind, order, ids):
+def test_each_series_is_learned_alone_and_rows_keep_their_order(kind, order, ids, monkeypatch):
+    monkeypatch.setattr("hedgeprobe.combining.threads._SLICE_ROWS", 10)
     table = long_table().cast({"shop": ids})
     expected = np.concatenate([as_arrays(part, delay=2) for part in table.partition_by("shop")])
     rows = {

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgeprobe.combining.engine import Blocks, Schedule
-from hedgeprobe.combining.threads import in_parallel
+from hedgeprobe.combining.threads import in_parallel, in_slices
 from hedgeprobe.kernels.combining.ordering import count_known, sort_into_groups
 from hedgeprobe.kernels.jit import Floats, Ints
 
@@ -22,15 +22,23 @@ class Layout:
     order: Ints | None = None
     """The input's row at each place; None if the input is in that order already."""
 
-    def arranged(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values if self.order is None else values[self.order]
+    def arranged(self, values: NDArray[Any], threads: int | None = 1) -> NDArray[Any]:
+        if (order := self.order) is None:
+            return values
+        arranged = np.empty((len(order), *values.shape[1:]), values.dtype)
+        in_slices(lambda places: np.copyto(arranged[places], values[order[places]]), len(order), threads)
+        return arranged
 
-    def restored(self, values: NDArray[Any]) -> NDArray[Any]:
+    def restored(self, values: NDArray[Any], threads: int | None = 1) -> NDArray[Any]:
         """Back in the input's order."""
-        if self.order is None:
+        if (order := self.order) is None:
             return values
         restored = np.empty_like(values)
-        restored[self.order] = values
+
+        def restore(places: slice) -> None:
+            restored[order[places]] = values[places]
+
+        in_slices(restore, len(order), threads)
         return restored
 
     def input_rows(self, places: Ints) -> Ints:
@@ -95,7 +103,7 @@ def split(layout: Layout, values: Floats) -> Layout:
 
 def sorted_within(layout: Layout, values: Floats, threads: int | None = None) -> tuple[Layout, Floats]:
     """Each group stably sorted by `values`, which are in the input's order, and those values so arranged."""
-    arranged = layout.arranged(values)
+    arranged = layout.arranged(values, threads)
     falls = arranged[1:] < arranged[:-1]
     falls[layout.offsets[1:-1] - 1] = False
     if not falls.any():

@@ -95,7 +95,11 @@ class Combination:
 
     def _for_caller(self, values: Floats) -> Floats:
         values = values[..., 0] if values.shape[-1] == 1 else values
-        return values.copy() if self.panel.layout.order is None else self.panel.layout.restored(values)
+        return (
+            values.copy()
+            if self.panel.layout.order is None
+            else self.panel.layout.restored(values, self._threads)
+        )
 
     @cached_property
     def outcome(self) -> Floats:

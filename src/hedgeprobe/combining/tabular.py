@@ -8,7 +8,7 @@ import numpy as np
 from hedgeprobe.combining.columns import Frame, Roles
 from hedgeprobe.combining.engine import Schedule
 from hedgeprobe.combining.panel import Columns, Layout, Panel, grouped, schedule_of, sorted_within, split
-from hedgeprobe.combining.threads import in_parallel
+from hedgeprobe.combining.threads import in_parallel, in_slices
 from hedgeprobe.errors import InputError
 from hedgeprobe.kernels.jit import Floats, Ints
 from hedgeprobe.tables.faults import CellError
@@ -32,14 +32,14 @@ def panel_of(
 ) -> Panel:
     """`outcomes` are in the table's order."""
     keys = keys_of(frame, roles, day_first, threads)
-    layout, schedule, times = scheduled(keys, delay)
+    layout, schedule, times = scheduled(keys, delay, threads)
     forecasts = forecasts_of(frame, roles, layout, threads)
-    outcomes, horizons = layout.arranged(outcomes), horizons_of(layout, keys.steps)
+    outcomes, horizons = layout.arranged(outcomes, threads), horizons_of(layout, keys.steps)
     return Panel(list(roles.experts), forecasts, outcomes, layout, schedule, times, horizons, keys.kind)
 
 
 def keys_of(frame: Frame, roles: Roles, day_first: bool | None, threads: int | None) -> Keys:
-    layout = series_layout(frame, roles.series)
+    layout = series_layout(frame, roles.series, threads)
     steps = None if roles.horizon is None else _steps_ahead(frame.get_column(roles.horizon))
     if roles.time is None or not len(frame):
         return Keys(layout, steps=steps)
@@ -68,11 +68,11 @@ def steps_after_cutoff(keys: Keys) -> Floats:
     return windows.restored(windows.ranks(windows.arranged(keys.stamps)) + 1.0)
 
 
-def scheduled(keys: Keys, delay: int) -> tuple[Layout, Schedule, Floats | None]:
+def scheduled(keys: Keys, delay: int, threads: int | None = 1) -> tuple[Layout, Schedule, Floats | None]:
     """One group for each series and horizon, what each row knows, and the times in that order."""
     series, stamps, _, steps, cutoffs = keys
     layout = series if steps is None else split(series, steps)
-    times = None if stamps is None else layout.arranged(stamps)
+    times = None if stamps is None else layout.arranged(stamps, threads)
     if cutoffs is not None:
         return layout, schedule_of(layout.offsets, times, layout.arranged(cutoffs), delay), times
     if steps is None:
@@ -97,7 +97,7 @@ def forecasts_of(frame: Frame, roles: Roles, layout: Layout, threads: int | None
     )
 
 
-def series_layout(frame: Frame, series: tuple[str, ...]) -> Layout:
+def series_layout(frame: Frame, series: tuple[str, ...], threads: int | None) -> Layout:
     """Rows grouped by the series columns, in order of first appearance."""
     n_rows = len(frame)
     if not series or not n_rows:
@@ -114,7 +114,7 @@ def series_layout(frame: Frame, series: tuple[str, ...]) -> Layout:
         return Layout(np.array([0, n_rows]))
     starts = np.r_[0, np.flatnonzero(changes) + 1]
     runs = len(starts) < n_rows // 4
-    codes = _codes([column[starts] for column in columns] if runs else columns)
+    codes = _codes([column[starts] for column in columns] if runs else columns, threads)
     if runs and codes[-1] == len(starts) - 1:
         return Layout(np.r_[starts, n_rows])
     return grouped(np.repeat(codes, np.diff(starts, append=n_rows)) if runs else codes)
@@ -127,11 +127,11 @@ def _differs_from_previous(column: "nw.Series[Any]") -> Any:
     return (column[1:] != column[:-1]).to_numpy()
 
 
-def _codes(columns: list["nw.Series[Any]"]) -> Ints:
+def _codes(columns: list["nw.Series[Any]"], threads: int | None) -> Ints:
     """Numbers from 0 for the distinct rows of some columns. If all are distinct, they ascend."""
-    codes = _column_codes(columns[0])
+    codes = _column_codes(columns[0], threads)
     for column in columns[1:]:
-        inner = _column_codes(column)
+        inner = _column_codes(column, threads)
         _, firsts, codes = np.unique(
             codes * (inner.max() + 1) + inner, return_index=True, return_inverse=True
         )
@@ -139,7 +139,7 @@ def _codes(columns: list["nw.Series[Any]"]) -> Ints:
     return codes
 
 
-def _column_codes(column: "nw.Series[Any]") -> Ints:
+def _column_codes(column: "nw.Series[Any]", threads: int | None) -> Ints:
     if column.implementation.is_pandas():
         return column.to_native().factorize()[0].astype(np.int64, copy=False)
 
@@ -149,16 +149,19 @@ def _column_codes(column: "nw.Series[Any]") -> Ints:
     if labels.dtype in (pl.String, pl.Categorical, pl.Enum):
         labels = labels.cast(pl.String)
         # In time order, the first rows have most of the ids, and that saves a pass over the rest.
-        early = labels.head(len(labels) // 16).unique(maintain_order=True)
-        codes = labels.cast(pl.Enum(early), strict=False).to_physical().cast(pl.Int64)
+        early = pl.Enum(labels.head(len(labels) // 16).unique(maintain_order=True))
+        parts = in_slices(
+            lambda rows: labels[rows].cast(early, strict=False).to_physical(), len(labels), threads
+        )
+        codes = pl.concat(parts).cast(pl.Int64)
         if codes.has_nulls():
             late = labels.filter(codes.is_null())
             own = late.cast(pl.Enum(late.unique(maintain_order=True))).to_physical().cast(pl.Int64)
-            codes = codes.scatter(codes.is_null().arg_true(), own + len(early))
+            codes = codes.scatter(codes.is_null().arg_true(), own + len(early.categories))
     else:
         distinct = labels.unique(maintain_order=True)
         codes = labels.replace_strict(distinct, np.arange(len(distinct)))
-    return codes.to_numpy().astype(np.int64)
+    return codes.to_numpy().astype(np.int64, copy=False)
 
 
 def _steps_ahead(column: "nw.Series[Any]") -> Floats:
