@@ -9,11 +9,10 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from multiprocessing import get_context
-from pathlib import Path
 
 from benchmarks.timing import Comparison
 
-PARTS = [path.stem.removeprefix("speed_") for path in sorted(Path(__file__).parent.glob("speed_*.py"))]
+PARTS = ["combine", "panels", "nightly", "cores", "identify", "probe", "startup", "files", "adapters"]
 PREFIXES = {-3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G"}
 
 
