@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgeprobe.kernels.jit import Floats, Ints
-from hedgeprobe.kernels.probing.regression import CONSTANT, INPUTS, OUTPUT, gather, has_roots_within, simulate
+from hedgeprobe.kernels.probing.regression import CONSTANT, INPUTS, OUTPUT, gather, simulate
+from hedgeprobe.kernels.stability import is_stable
 
 MEMORY = 64  # the longest lag
 RESPONSE_STEPS = 400
@@ -104,7 +105,7 @@ class Fit:
         lags = np.where(self.terms[:, 0] == OUTPUT, self.terms[:, 1], 0)
         polynomial = np.zeros(lags.max() + 1)
         polynomial[lags], polynomial[0] = -np.nan_to_num(self.coefficients), 1.0
-        if has_roots_within(polynomial.copy(), _LARGEST_POLE):
+        if is_stable(-polynomial[1:] / _LARGEST_POLE ** np.arange(1, len(polynomial))):
             return replace(self)  # a fit that held itself would wait for the garbage collector
         shrink = _LARGEST_POLE / abs(np.roots(polynomial)).max(initial=_LARGEST_POLE)
         return replace(self, coefficients=self.coefficients * shrink**lags)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgeprobe.identification.members.member import Member
-from hedgeprobe.kernels.identification.stability import is_stable
 from hedgeprobe.kernels.jit import Floats
+from hedgeprobe.kernels.stability import is_stable
 
 Complexes = NDArray[np.complex128]
 

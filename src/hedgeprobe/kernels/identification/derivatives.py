@@ -7,8 +7,9 @@ import numpy as np
 
 from hedgeprobe.kernels.identification.output_error import on_curve
 from hedgeprobe.kernels.identification.recursion import Recursion
-from hedgeprobe.kernels.identification.regressors import Layout, add_scaled, saturation_slope
+from hedgeprobe.kernels.identification.regressors import Layout, saturation_slope
 from hedgeprobe.kernels.jit import FUSED, Floats, driver, step
+from hedgeprobe.kernels.vectors import add_scaled
 
 
 @step(math=FUSED)

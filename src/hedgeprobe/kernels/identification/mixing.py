@@ -4,8 +4,8 @@ import numpy as np
 
 from hedgeprobe.kernels.hedge import adahedge
 from hedgeprobe.kernels.hedge.round import round_of, totals_and_weights
-from hedgeprobe.kernels.identification.regressors import dot
 from hedgeprobe.kernels.jit import Floats, driver
+from hedgeprobe.kernels.vectors import dot
 
 _play = round_of(adahedge.adapt)
 

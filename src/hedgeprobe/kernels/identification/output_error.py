@@ -6,8 +6,9 @@ The model's first `order` taps are its own output at lags 1, 2, ...
 import math
 
 from hedgeprobe.kernels.identification.recursion import Recursion
-from hedgeprobe.kernels.identification.regressors import Layout, add_scaled, dot, gather, saturation_slope
+from hedgeprobe.kernels.identification.regressors import Layout, gather, saturation_slope
 from hedgeprobe.kernels.jit import SUMS, Floats, driver, step
+from hedgeprobe.kernels.vectors import add_scaled, dot
 
 
 @step(math=SUMS)

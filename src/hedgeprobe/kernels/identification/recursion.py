@@ -6,8 +6,9 @@ A recursion is (coefficients, columns, bounds, link): row k of the coefficients 
 
 import math
 
-from hedgeprobe.kernels.identification.regressors import Layout, dot, gather
+from hedgeprobe.kernels.identification.regressors import Layout, gather
 from hedgeprobe.kernels.jit import SUMS, Floats, Ints, driver, step
+from hedgeprobe.kernels.vectors import dot
 
 Recursion = tuple[Floats, Ints, Floats, int]
 LINK_CODES = {"identity": 0, "tanh": 1, "logistic": 2}

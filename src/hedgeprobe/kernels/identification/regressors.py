@@ -13,6 +13,7 @@ import math
 import numpy as np
 
 from hedgeprobe.kernels.jit import SUMS, Floats, Ints, driver, step
+from hedgeprobe.kernels.vectors import add_scaled, dot
 
 Layout = tuple[Ints, Floats, Ints]
 
@@ -28,21 +29,6 @@ def saturate(value: float) -> float:
 def saturation_slope(unit: float) -> float:
     """The derivative of `saturate`, given its result."""
     return math.sqrt(min(1.0, 2.0 - abs(unit)))
-
-
-@step(math=SUMS, inline=True)
-def dot(left: Floats, right: Floats) -> float:
-    """The inner product over the length of `left`."""
-    total = 0.0
-    for index in range(left.size):
-        total += left[index] * right[index]
-    return total
-
-
-@step(math=SUMS)
-def add_scaled(total: Floats, scale: float, values: Floats) -> None:
-    for index in range(values.size):
-        total[index] += scale * values[index]
 
 
 @step(math=SUMS, inline=True)

@@ -179,19 +179,3 @@ def propagate(terms: Ints, coefficients: Floats, columns: Floats) -> None:
                 target, source, pole = columns[t], columns[t - terms[p, 1]], coefficients[p]
                 for q in range(len(target)):
                     target[q] += pole * source[q]
-
-
-@driver
-def has_roots_within(monic: Floats, radius: float) -> bool:
-    """The Schur-Cohn test, which is far quicker than finding the roots. It overwrites the polynomial."""
-    for k in range(len(monic)):
-        monic[k] /= radius ** float(k)
-    for order in range(len(monic) - 1, 0, -1):
-        reflection = monic[order]
-        if not abs(reflection) < 1:
-            return False
-        for k in range(1, order // 2 + 1):
-            low, high = monic[k], monic[order - k]
-            monic[k] = (low - reflection * high) / (1 - reflection * reflection)
-            monic[order - k] = (high - reflection * low) / (1 - reflection * reflection)
-    return True

@@ -2,24 +2,11 @@
 
 import math
 
-from hedgeprobe.kernels.jit import SUMS, Floats, Ints, driver, step
+from hedgeprobe.kernels.jit import Floats, Ints, driver
+from hedgeprobe.kernels.vectors import add_scaled, dot
 
 _ROUNDS = 20
 _STRIDE = 0.35  # of the limits' half-width, per planned value
-
-
-@step(math=SUMS)
-def _dot(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for k in range(len(first)):
-        total += first[k] * second[k]
-    return total
-
-
-@step(math=SUMS)
-def _add(target: Floats, size: float, source: Floats) -> None:
-    for k in range(len(target)):
-        target[k] += size * source[k]
 
 
 @driver
@@ -40,17 +27,17 @@ def relax(
     debts, slope, target = work[0], work[1, :size], work[2, :size]
     for done in range(_ROUNDS):
         for k in range(size):
-            slope[k] = pull[k] + _dot(form[k], plan)
+            slope[k] = pull[k] + dot(form[k], plan)
         length = 0.0
         for k in range(size):
-            length += slope[k] * _dot(inverse[k], slope)
+            length += slope[k] * dot(inverse[k], slope)
         for k in range(size):
             target[k] = _STRIDE * math.sqrt(size / length) * slope[k]
         for r in range(len(rows)):
             first, end = spans[r, 0], spans[r, 1]
-            value = _dot(rows[r, first:end], plan[first:end]) + debts[r]
+            value = dot(rows[r, first:end], plan[first:end]) + debts[r]
             allowed = min(max(value, low[r]), high[r])
             debts[r] = value - allowed if done else 0.0
-            _add(target[first:end], allowed - debts[r], rows[r, first:end])
+            add_scaled(target[first:end], allowed - debts[r], rows[r, first:end])
         for k in range(size):
-            plan[k] = _dot(inverse[k], target)
+            plan[k] = dot(inverse[k], target)
