@@ -25,7 +25,7 @@ class Boldness:
 
     def __init__(self, limits: InputLimits, opening: int) -> None:
         self._limits = limits
-        self._reach = limits.scaled(np.array([limits.low, limits.high, limits.rest]))
+        self._reach = limits.scaled(limits.whole)
         self._furthest = abs(self._reach).max(axis=0)
         # A quarter of the opening covers the inputs that are too small to matter on any ordinary rig.
         self._early_growth, self._growth = (_SMALL / _FIRST) ** (4 / opening), _SMALL ** (-4 / (3 * opening))

@@ -46,7 +46,7 @@ class Guard:
         self._limited = np.flatnonzero(np.isfinite(outputs).any(axis=0)).tolist()
         self._normal = NormalDist().inv_cdf(1 - risk / 2)
         self._steps = _HORIZON + min(inputs.ramp_steps, _LONGEST_RAMP)
-        self._max_step = inputs.max_step / inputs.span
+        self._max_step = inputs.scaled_step
         self.boldness = Boldness(inputs, opening)
         self._outside = np.zeros(outputs.shape[1])
         self._calm = True

@@ -41,7 +41,7 @@ class InputLimits:
             raise InputError(f"max_step must let each input cross its range within {MAX_RAMP:,} steps.")
         self.ramp_steps = int(np.ceil((self.span / self.max_step).max()))
         self.whole = np.array([self.low, self.high, self.rest])
-        self.reach = self.scaled(self.whole[:2])
+        self.reach, self.scaled_step = self.scaled(self.whole[:2]), self.max_step / self.span
 
     def box_after(self, previous: Floats) -> Floats:
         """The lowest, the highest and the nearest to rest of the inputs that may follow `previous`."""

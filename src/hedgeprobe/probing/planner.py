@@ -34,7 +34,7 @@ class Planner:
         self._surrogate, self._limits, self._guard, self._random = surrogate, limits, guard, random
         self._columns = min(max(_PLANNED_VALUES // surrogate.n_inputs, 2 * _REPLAN), _LONGEST)
         self._reach = limits.reach
-        self._max_step = limits.max_step / limits.span
+        self._max_step = limits.scaled_step
         self.plan = np.zeros((surrogate.n_inputs, self._columns))
 
     @property
