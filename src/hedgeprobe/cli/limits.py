@@ -2,25 +2,13 @@
 
 from typing import Annotated
 
-import typer
-
+from hedgeprobe.cli.options import option
 from hedgeprobe.errors import InputError
 
-InputLimits = Annotated[
-    str | None,
-    typer.Option("--input-limits", metavar="LOW:HIGH,...", help="One range per input, such as 0:10,-1:1."),
-]
-MaxStep = Annotated[
-    str | None,
-    typer.Option(
-        "--max-step", metavar="X,...", help="The largest change in one step, for all or each input."
-    ),
-]
-Rest = Annotated[
-    str | None,
-    typer.Option("--rest", metavar="X,...", help="The input at rest. Default: the allowed one nearest zero."),
-]
-Seed = Annotated[int | None, typer.Option("--seed", metavar="N", help="The random seed. Default: 0.")]
+InputLimits = Annotated[str | None, option("LOW:HIGH,...", "One range per input, such as 0:10,-1:1.")]
+MaxStep = Annotated[str | None, option("X,...", "The largest change in one step, for all or each input.")]
+Rest = Annotated[str | None, option("X,...", "The input at rest. Default: the allowed one nearest zero.")]
+Seed = Annotated[int | None, option("N", "The random seed. Default: 0.")]
 
 
 def numbers(text: str | None, flag: str) -> list[float] | None:

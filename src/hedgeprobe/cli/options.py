@@ -31,13 +31,16 @@ __all__ = [
 
 _FORMATS = "CSV, TSV, a whitespace table, Parquet, Excel or MATLAB .mat; - reads standard input."
 
+
+def option(metavar: str | None, text: str) -> Any:
+    """A flag named after its parameter. `text` states the default, where there is one worth stating."""
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
 File = Annotated[str, typer.Argument(metavar="FILE", help=_FORMATS)]
 Files = Annotated[list[str], typer.Argument(metavar="FILE...", help=_FORMATS)]
 
-Decimal = Annotated[
-    str | None,
-    typer.Option("--decimal", metavar="MARK", help="The decimal mark, . or , if the file leaves it open."),
-]
+Decimal = Annotated[str | None, option("MARK", "The decimal mark, . or , if the file leaves it open.")]
 DayFirst = Annotated[
     bool | None,
     typer.Option(
@@ -46,31 +49,12 @@ DayFirst = Annotated[
         show_default=False,
     ),
 ]
-Sheet = Annotated[
-    str | None,
-    typer.Option("--sheet", metavar="NAME", help="The Excel sheet or MATLAB variable, if there are several."),
-]
-Encoding = Annotated[
-    str | None,
-    typer.Option(
-        "--encoding", metavar="NAME", help="The file's encoding, such as cp1252, if names look wrong."
-    ),
-]
+Sheet = Annotated[str | None, option("NAME", "The Excel sheet or MATLAB variable, if there are several.")]
+Encoding = Annotated[str | None, option("NAME", "The file's encoding, such as cp1252, if names look wrong.")]
 
-Out = Annotated[
-    Path | None,
-    typer.Option("--out", metavar="FILE", help="Write the table here, as .csv, .tsv or .parquet."),
-]
-Report = Annotated[
-    Path | None,
-    typer.Option("--report", metavar="PAGE", help="Write an HTML page of plots and tables here."),
-]
+Out = Annotated[Path | None, option("FILE", "Write the table here, as .csv, .tsv or .parquet.")]
+Report = Annotated[Path | None, option("PAGE", "Write an HTML page of plots and tables here.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
-
-
-def option(metavar: str | None, text: str) -> Any:
-    """A flag named after its parameter. `text` states the default, where there is one worth stating."""
-    return typer.Option(metavar=metavar, help=text, show_default=False)
 
 
 def names(listed: str | None) -> list[str]:
