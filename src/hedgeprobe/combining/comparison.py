@@ -35,7 +35,6 @@ class Scored:
     offsets: Ints
     outcomes: Floats
     combined: Floats
-    mean: Floats
     experts: Floats
     """With the row's mean for a missing forecast."""
     awake: NDArray[np.bool_]
@@ -64,7 +63,6 @@ def scored_blocks(engine: Engine, panel: Panel, issued: Issued) -> Iterator[Scor
                 offsets,
                 outcomes[kept],
                 issued.forecast[places, level],
-                mean,
                 values,
                 awake,
             )

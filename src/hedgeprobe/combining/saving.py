@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hedgeprobe.combining.engine import Engine
+from hedgeprobe.combining.engine import Engine, engine_for
 from hedgeprobe.combining.settings import Settings, expert_names
 from hedgeprobe.errors import InputError
 from hedgeprobe.kernels.jit import Floats
@@ -63,7 +63,7 @@ def stored_engine(file: "StateFile") -> tuple[Engine, list[str]]:
     """The engine and the experts' names, checked."""
     try:
         experts = expert_names(file.settings["experts"], None)
-        return Engine(Settings.of(**file.settings["combine"]), len(experts)), experts
+        return engine_for(Settings.of(**file.settings["combine"]), len(experts)), experts
     except (InputError, KeyError, TypeError) as error:
         raise file.damaged(f"its settings are wrong: {error}") from None
 

@@ -109,9 +109,9 @@ def series_layout(frame: Frame, series: tuple[str, ...], threads: int | None) ->
         if missing.any():
             raise CellError(column.name, missing.arg_true()[0], "the series id is missing.")
         changes |= _differs_from_previous(column)
-    # Most tables keep a series' rows together, and then only the first of each run needs looking up.
     if not changes.any():
         return Layout(np.array([0, n_rows]))
+    # Most tables keep a series' rows together, and then only the first of each run needs looking up.
     starts = np.r_[0, np.flatnonzero(changes) + 1]
     runs = len(starts) < n_rows // 4
     codes = _codes([column[starts] for column in columns] if runs else columns, threads)

@@ -14,7 +14,7 @@ import numpy as np
 
 from hedgeprobe.combining import names
 from hedgeprobe.combining.columns import Roles, own_frame, resolve
-from hedgeprobe.combining.engine import Engine, Issued, Schedule
+from hedgeprobe.combining.engine import Engine, Issued, Schedule, engine_for
 from hedgeprobe.combining.panel import Panel, schedule_of
 from hedgeprobe.combining.result import Combination, Source
 from hedgeprobe.combining.settings import Settings
@@ -42,7 +42,7 @@ class _Job:
 
     @property
     def engine(self) -> Engine:
-        return Engine(self.settings, len(self.roles.experts))
+        return engine_for(self.settings, len(self.roles.experts))
 
     def panel(self, rows: Any) -> tuple[Source, Panel]:
         source = Source(nw.from_native(rows, eager_only=True), self.roles)

@@ -48,9 +48,7 @@ class Intake:
         for start, end in pairwise(np.unique(layout.offsets)):
             rows = layout.input_rows(np.arange(start, end))
             tonight = self.tonight.take(rows)
-            present = np.bincount(tonight.series % shelves.size) > 0
-            numbers = tonight.series[0] // shelves.size * shelves.size + np.flatnonzero(present)
-            tonight.series = (np.cumsum(present) - 1)[tonight.series % shelves.size]
+            numbers, tonight.series = np.unique(tonight.series, return_inverse=True)
             keys = [shelves.keys[number] for number in numbers.tolist()]
             yield Batch(keys, Loan(shelves, numbers, tonight.take(slice(0))), tonight, rows)
 

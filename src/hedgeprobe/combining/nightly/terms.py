@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hedgeprobe.combining.columns import Roles
-from hedgeprobe.combining.engine import Engine
+from hedgeprobe.combining.engine import Engine, engine_for
 from hedgeprobe.combining.names import plain
 from hedgeprobe.combining.nightly import shelves
 from hedgeprobe.combining.saving import stored_engine, stored_settings
@@ -119,7 +119,7 @@ def enrol(file: StateFile, settings: Settings, names: list[str]) -> tuple[Engine
             experts.append(name)
         places.append(place)
 
-    engine = Engine(settings, len(experts))
+    engine = engine_for(settings, len(experts))
     if before is not None and before.n_experts < engine.n_experts:
         learners = file.read("learners")
         file.clear("learners")
