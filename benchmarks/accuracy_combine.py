@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy.stats import gmean
 
 import hedgeprobe as hp
 from benchmarks.combine_panels import own_panels
@@ -26,10 +27,6 @@ RULES = ("auto", "convex", "mlpol", "boa", "adahedge", "fixed_share", "ridge")
 
 def rmse(forecast, outcomes):
     return np.sqrt(np.mean((forecast - outcomes) ** 2))
-
-
-def geometric_mean(ratios):
-    return np.exp(np.mean(np.log(ratios), axis=0))
 
 
 def real_series(folder, name):
@@ -49,7 +46,7 @@ def real_series(folder, name):
 def ratios(series, delay=0):
     """Each rule's RMSE over the yardstick's, as a geometric mean over the series."""
     scores = [[hp.combine(X, y, rule, delay=delay).score / peer for rule in RULES] for X, y, peer in series]
-    return geometric_mean(scores)
+    return gmean(scores)
 
 
 def show(label, figures, form="{:12.3f}"):
@@ -82,8 +79,8 @@ def on_real_data(folder):
     show("RMSE over opera's MLpol", RULES, "{:>12}")
     for name, figures in table.items():
         show(name, figures)
-    show("the eight sets", geometric_mean([table[name] for name in SETS]))
-    show("without Innsbruck", geometric_mean([table[name] for name in SETS if name != "innsbruck_tmin"]))
+    show("the eight sets", gmean([table[name] for name in SETS]))
+    show("without Innsbruck", gmean([table[name] for name in SETS if name != "innsbruck_tmin"]))
 
     print("\nOne forecast times 1,000, at each of 41 rows in turn; 90% intervals; flags on the clean data")
     show("", ("median", "worst", "over 1.03", "coverage", "flags"), "{:>12}")
@@ -118,7 +115,7 @@ def on_own_panels():
             )
             if not delay:
                 show(name, table[-1])
-        show("all these panels", geometric_mean(table))
+        show("all these panels", gmean(table))
         print()
 
 

@@ -8,12 +8,13 @@ import sys
 import warnings
 from contextlib import suppress
 from dataclasses import replace
+from statistics import geometric_mean
 
 import numpy as np
 from scipy.signal import lfilter
 
 import hedgeprobe as hp
-from benchmarks.probe_plants import FIVE, AwkwardRig, TwoByTwo, binary, geometric_mean, random_plant
+from benchmarks.probe_plants import FIVE, AwkwardRig, TwoByTwo, binary, random_plant
 from hedgeprobe.probing import OutputLimitError
 
 STEPS = 600

@@ -100,10 +100,6 @@ def binary(steps, seed, hold=1):
     return np.repeat(np.random.default_rng([seed, 3]).choice([-1.0, 1.0], steps), hold)[:steps]
 
 
-def geometric_mean(values):
-    return float(np.exp(np.mean(np.log(list(values)))))
-
-
 class AwkwardRig:
     """A random rig with output limits: any units, offsets, dead times, noise and kinds of limit.
 

@@ -1,10 +1,11 @@
 from dataclasses import replace
+from statistics import geometric_mean
 
 import numpy as np
 import pytest
 
 import hedgeprobe as hp
-from benchmarks.probe_plants import FIVE, binary, geometric_mean
+from benchmarks.probe_plants import FIVE, binary
 from hedgeprobe.kernels.probing.plan import sum_over_time
 from hedgeprobe.probing.fit import Fit
 from hedgeprobe.probing.limits import InputLimits

@@ -1,9 +1,11 @@
+from statistics import geometric_mean
+
 import numpy as np
 import pytest
 from scipy.signal import max_len_seq
 
 import hedgeprobe as hp
-from benchmarks.probe_plants import FIVE, binary, geometric_mean
+from benchmarks.probe_plants import FIVE, binary
 from hedgeprobe.kernels.probing.shift_register import maximum_length_sequence
 from hedgeprobe.probing import design
 from hedgeprobe.probing.signals import MAX_VALUES
